@@ -1,0 +1,108 @@
+"""Questions about one state, and the list of models."""
+
+import asyncio
+from typing import Any
+
+from jev_plugin.answers import answers_to_json
+from jev_plugin.api.client import Notify
+from jev_plugin.errors import JevError, cancellation
+from jev_plugin.jsontext import Json, encode
+from jev_plugin.judge import Form, Job, Judge, Outcome
+from jev_plugin.judge.work import dollars
+from jev_plugin.questions import check_state
+from jev_plugin.sources.question_sets import QuestionSet, questions_or_set
+from jev_plugin.thresholds import add_gates, drift_warnings
+
+
+async def ask(
+    judge: Judge,
+    state: Any = None,
+    questions: Any = None,
+    set_name: str | None = None,
+    model: str | None = None,
+    *,
+    cache: bool = True,
+    notify: Notify | None = None,
+    job_name: str = "ask",
+) -> Json:
+    job = judge.new_job(job_name, model, use_cache=cache, notify=notify)
+    masker = judge.new_masker()
+    form = sent_state = None
+    try:
+        check_state(state)
+        asked = questions_or_set(judge.workspace, questions, set_name)
+        job.model = judge.client.endpoint.model_name(model or asked.model)
+        state = as_state_of(asked, state) if set_name else state
+        # One masker for both, so that a secret has the same mask in the state and in an option.
+        sent_state = encode(masker.content(state))
+        form = Form(asked.questions, masker)
+        outcome = await judge.answer(job, form.single(sent_state))
+    except JevError as error:
+        _record(judge, job, sent_state, form, error)
+        raise
+    except asyncio.CancelledError:
+        _record(judge, job, sent_state, form, cancellation())
+        raise
+    if outcome.reused:
+        judge.record_saving(job, outcome.version, outcome.reused_input_tokens)
+    _record(judge, job, sent_state, form, outcome)
+    result = _result(job, asked, outcome)
+    if judge.settings.history != "off" and job.storage_trouble is None:
+        result["bridge"]["call_id"] = job.id
+    if masker.counts:
+        result["bridge"]["masked"] = dict(masker.counts)
+    return result
+
+
+async def list_models(judge: Judge) -> Json:
+    return {"models": await judge.client.models(), "default": judge.client.endpoint.model_name(None)}
+
+
+def as_state_of(asked: QuestionSet, given: Any) -> Any:
+    """A set's questions speak of `item` and `context`, so they get the state that a map would give them."""
+    is_wrapped = isinstance(given, dict) and "item" in given
+    if asked.context is None and not any("`item" in question.wire for question in asked.questions.values()):
+        return given
+    context = {} if asked.context is None else {"context": asked.context}
+    return context | (given if is_wrapped else {"item": given})
+
+
+def _record(judge: Judge, job: Job, state: str | None, form: Form | None, end: Outcome | JevError) -> None:
+    error = end if isinstance(end, JevError) else None
+    judge.records.emit_telemetry(job, len(form.questions) if form else 0, error)
+    mode = judge.settings.history
+    if mode == "off":
+        return
+    call = judge.records.call(job, state, form.questions if form else None, error)
+    if isinstance(end, Outcome):
+        call.answers = end.answers
+    elif call.error:
+        call.error = judge.new_masker().text(call.error)
+    if call.cached:
+        judge.records.later(lambda: judge.store.history.add(call, mode))
+    else:
+        judge.records.commit(job, lambda: judge.store.history.add(call, mode))
+
+
+def _result(job: Job, asked: QuestionSet, outcome: Outcome) -> Json:
+    answers = answers_to_json(asked.questions, outcome.answers)
+    is_cached = job.attempts.count == 0
+    bridge: Json = {"cached": is_cached, "latency_ms": job.elapsed_ms, "cost_usd": dollars(job.cost_usd)}
+    if is_cached:
+        usage = {"input_tokens": round(outcome.reused_input_tokens), "output_tokens": round(outcome.reused_output_tokens)}
+    else:
+        usage = {"input_tokens": job.input_tokens, "output_tokens": job.output_tokens}
+        bridge["attempts"] = job.attempts.count
+        if job.request_id:
+            bridge["request_id"] = job.request_id
+        if outcome.reused:
+            bridge["cached_answers"] = outcome.reused
+    warnings = []
+    if asked.thresholds:
+        add_gates(answers, dict(zip(asked.questions, outcome.answers, strict=True)), asked.thresholds)
+        warnings += drift_warnings(asked.thresholds, asked.questions, asked.context, outcome.version, "single")
+    if job.storage_trouble:
+        warnings.append(f"This call's cache entry, charge and history could not all be saved. {job.storage_trouble.message}")
+    if warnings:
+        bridge["warnings"] = warnings
+    return {**job.extras, "model": outcome.version, "answers": answers, "usage": usage, "bridge": bridge}

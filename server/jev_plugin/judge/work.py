@@ -1,0 +1,87 @@
+"""What goes into the judge, and what comes out."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from jev_plugin.answers import Answer
+from jev_plugin.api.client import Attempts, Notify
+from jev_plugin.errors import JevError
+from jev_plugin.jsontext import Json, encode
+from jev_plugin.questions import Question
+from jev_plugin.store.database import now_ms
+from jev_plugin.tokens import QUESTION_OVERHEAD, REQUEST_OVERHEAD, estimate_tokens
+
+
+@dataclass(slots=True)
+class Request:
+    """Checked, masked and already JSON. Only a `Form` makes one."""
+
+    state: str
+    ids: Sequence[str]
+    questions: Sequence[str]
+    shapes: Sequence[Question]
+    is_packed: bool = False
+
+    def only(self, positions: Sequence[int]) -> "Request":
+        return Request(
+            self.state,
+            [self.ids[n] for n in positions],
+            [self.questions[n] for n in positions],
+            [self.shapes[n] for n in positions],
+            self.is_packed,
+        )
+
+    def questions_json(self) -> str:
+        return "{" + ",".join(f"{encode(name)}:{asked}" for name, asked in zip(self.ids, self.questions, strict=True)) + "}"
+
+    def estimated_tokens(self) -> int:
+        asked = estimate_tokens("".join(self.questions)) + QUESTION_OVERHEAD * len(self.questions)
+        return REQUEST_OVERHEAD + estimate_tokens(self.state) + asked
+
+
+@dataclass(slots=True)
+class Outcome:
+    answers: list[Answer]
+    version: str  # the model version behind every one of them
+    reused: int = 0  # answers that this caller did not pay for
+    reused_input_tokens: float = 0
+    reused_output_tokens: float = 0
+
+
+@dataclass(slots=True)
+class Job:
+    """One tool call or command, and its running account."""
+
+    name: str  # ask, map, eval or hook
+    id: str
+    model: str
+    use_cache: bool = True
+    is_bulk: bool = False
+    max_cost_usd: float = math.inf
+    notify: Notify | None = None
+    work: bytes | None = None
+    ts: int = field(default_factory=now_ms)
+    started: float = field(default_factory=time.perf_counter)
+
+    attempts: Attempts = field(default_factory=Attempts)
+    requests: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float = 0
+    unconfirmed_usd: float = 0
+    reserved_usd: float = 0
+    version: str | None = None
+    request_id: str | None = None
+    extras: Json = field(default_factory=dict)
+    storage_trouble: JevError | None = None
+
+    @property
+    def elapsed_ms(self) -> float:
+        return round((time.perf_counter() - self.started) * 1000, 2)
+
+
+def dollars(amount: float) -> float:
+    """Without the noise of floating point. One token costs about 4e-8."""
+    return round(amount, 10)

@@ -1,0 +1,18 @@
+"""Runs the simulator until standard input closes, and prints its URL first."""
+
+import argparse
+import math
+import sys
+
+from jev_plugin.simulator import Simulator
+
+parser = argparse.ArgumentParser(prog="python -m jev_plugin.simulator", description=__doc__)
+parser.add_argument("--port", type=int, default=0)
+parser.add_argument("--latency-ms", type=float, default=150)
+parser.add_argument("--requests-per-s", type=float, default=math.inf)
+parser.add_argument("--tokens-per-s", type=float, default=math.inf)
+options = parser.parse_args()
+
+with Simulator(options.port, options.latency_ms / 1000, options.requests_per_s, options.tokens_per_s) as simulator:
+    print(simulator.url, flush=True)
+    sys.stdin.read()

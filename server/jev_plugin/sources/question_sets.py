@@ -1,0 +1,131 @@
+"""Saved question sets: `.jev/questions/NAME.yaml`."""
+
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from jev_plugin.errors import JevError, invalid, unknown
+from jev_plugin.jsontext import Json, check_sendable, encode
+from jev_plugin.questions import Questions, check_questions
+from jev_plugin.sources.atomic_file import replacing
+from jev_plugin.sources.documents import Document
+from jev_plugin.sources.workspace import Workspace
+from jev_plugin.thresholds import Threshold, Thresholds
+
+SETS_FOLDER = Path(".jev", "questions")
+_SUFFIXES = (".yaml", ".yml", ".json")
+_KEYS = ("description", "questions", "context", "fields", "model", "thresholds")
+_THRESHOLD_KEYS = ("accept", "reject", "model", "wording", "layout")
+
+
+@dataclass(frozen=True)
+class QuestionSet:
+    questions: Questions
+    context: Any = None
+    fields: tuple[str, ...] = ()
+    model: str | None = None
+    thresholds: Thresholds = field(default_factory=dict)
+    path: Path | None = None
+
+
+def questions_or_set(workspace: Workspace, questions: Any, name: str | None) -> QuestionSet:
+    if (questions is None) == (name is None):
+        raise invalid("Give either questions or set (the name of a saved question set), and not both.")
+    return QuestionSet(check_questions(questions)) if name is None else load_set(workspace, name)
+
+
+def load_set(workspace: Workspace, name: str) -> QuestionSet:
+    """By its name, or by the path of its file."""
+    from jev_plugin.sources.yaml_text import read_json_or_yaml
+
+    path = workspace.readable_file(name if name.lower().endswith(_SUFFIXES) else _find(workspace, name))
+    document = Document.read(workspace, path)
+    content = read_json_or_yaml(document)
+    try:
+        return _checked(content, path)
+    except JevError as error:
+        raise invalid(f"{document.name}: {error.message}") from None
+
+
+def save_thresholds(workspace: Workspace, question_set: QuestionSet, tuned: Thresholds) -> None:
+    """Rewrites the `thresholds` block alone, so the rest of the file and every comment stay as they were typed."""
+    from jev_plugin.sources.yaml_text import compose
+
+    assert question_set.path is not None
+    document = Document.read(workspace, question_set.path)
+    root = compose(document.text(), document.name)
+    if root is None or getattr(root, "flow_style", False) or "questions" not in (key.value for key, _ in root.value):
+        raise invalid(f"To hold thresholds, {document.name} must be block-style YAML with a `questions:` key. Nothing was saved.")
+    lines = list(document.lines(keep_endings=True))
+    newline = "\r\n" if lines[0].endswith("\r\n") else "\n"
+    lines[-1] = lines[-1].rstrip("\r\n") + newline
+    margin = " " * root.value[0][0].start_mark.column
+    start = end = min(len(lines), root.end_mark.line + bool(root.end_mark.column))
+    for (key, _), following in zip(root.value, [*root.value[1:], None], strict=True):
+        if key.value.lower() == "thresholds":
+            start, end = key.start_mark.line, following[0].start_mark.line if following else end
+    while end > start and lines[end - 1].strip()[:1] in ("", "#", "`"):
+        end -= 1
+    block = [f"{margin}  {comment[1].rstrip()}" for line in lines[start:end] if (comment := re.search(r"(?:^|\s)(#.*)", line))]
+    for name, threshold in (question_set.thresholds | tuned).items():
+        values = ", ".join(f"{key}: {encode(value)}" for key, value in asdict(threshold).items() if value is not None)
+        block.append(f"{margin}  {name if name.isidentifier() else encode(name)}: {{{values}}}")
+    lines[start:end] = [line + newline for line in (f"{margin}thresholds:", *block)]
+    with replacing(workspace.locate_for_writing(str(question_set.path)), encoding="utf-8") as file:
+        file.writelines(lines)
+
+
+def _find(workspace: Workspace, name: str) -> str:
+    folders = [workspace.root] if workspace.confined else [workspace.root, *workspace.root.parents]
+    saved = {
+        path.stem.lower(): path
+        for folder in reversed(folders)
+        for path in sorted((folder / SETS_FOLDER).glob("*"))
+        if path.suffix.lower() in _SUFFIXES
+    }
+    if name.lower() not in saved:
+        raise unknown(f"question set (in {SETS_FOLDER.as_posix()})", name, saved)
+    return str(saved[name.lower()])
+
+
+def _checked(content: Any, path: Path) -> QuestionSet:
+    if not isinstance(content, dict):
+        raise invalid("a question set is a mapping with a `questions:` key.")
+    check_sendable(content, "set")
+    keyed = {key.strip().lower(): value for key, value in content.items()}
+    if "questions" not in keyed and any(isinstance(value, dict) and "type" in value for value in content.values()):
+        keyed = {"questions": content}
+    for key in keyed:
+        if key not in _KEYS:
+            raise unknown("key", key, _KEYS)
+    questions = check_questions(keyed.get("questions"))
+    fields = keyed.get("fields") or []
+    fields = [name.strip() for name in fields.split(",")] if isinstance(fields, str) else fields
+    if not isinstance(fields, list) or not all(isinstance(name, str) for name in fields):
+        raise invalid("fields must be a list of column names.")
+    if not isinstance(keyed.get("model") or "", str):
+        raise invalid("model must be a name, such as jev-1.14.0.")
+    thresholds = keyed.get("thresholds") or {}
+    if not isinstance(thresholds, dict):
+        raise invalid("thresholds must map question ids to {accept: 0.7, reject: 0.3}.")
+    tuned = {name: _threshold(name, values, questions) for name, values in thresholds.items()}
+    return QuestionSet(questions, keyed.get("context"), tuple(fields), keyed.get("model"), tuned, path)
+
+
+def _threshold(name: str, values: Any, questions: Questions) -> Threshold:
+    if name not in questions:
+        raise unknown("question in thresholds", name, questions)
+    if not isinstance(values, dict):
+        raise invalid(f"thresholds.{name} must be like {{accept: 0.7, reject: 0.3}}.")
+    checked: Json = {}
+    for key, value in values.items():
+        if key not in _THRESHOLD_KEYS:
+            raise unknown(f"key of thresholds.{name}", key, _THRESHOLD_KEYS)
+        is_probability = key in ("accept", "reject")
+        if is_probability and not re.fullmatch(r"0|1|1\.0*|0?\.\d+", str(value)):
+            raise invalid(f"thresholds.{name}.{key} is {value!r}. Use a number from 0 to 1, such as 0.7.")
+        checked[key] = float(value) if is_probability else str(value)
+    if checked.get("reject", -1) >= checked.get("accept", 2):
+        raise invalid(f"thresholds.{name}.reject must be below accept.")
+    return Threshold(**checked)

@@ -1,0 +1,174 @@
+"""What a map reads: its paths or inline items, as one stream of items."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jev_plugin.errors import JevError, invalid, listed
+from jev_plugin.jsontext import Json
+from jev_plugin.redaction import Masker
+from jev_plugin.sources.documents import STDIN, Document, NotText
+from jev_plugin.sources.units import TABLE_SUFFIXES, Item, UnitReader
+from jev_plugin.sources.workspace import Workspace, real_path
+
+UNITS = ("auto", "row", "file", "line", "chunk", "hunk")
+MAX_ITEMS = 1_000_000
+
+_UNIT_OF_SUFFIX = dict.fromkeys(TABLE_SUFFIXES, "row") | {".log": "line", ".txt": "line", ".diff": "hunk", ".patch": "hunk"}
+_SHEET = re.compile(r"(.*\.xls[xm])#(.+)", re.IGNORECASE)
+_DIFF_START = re.compile(rb"^(diff --git |--- .*\r?\n\+\+\+ )", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class SourceSpec:
+    paths: Sequence[str] = ()  # files, folders and globs; `-` stands for `stdin`
+    items: Sequence[Any] | None = None
+    stdin: bytes | None = None
+    unit: str = "auto"
+    fields: Sequence[str] = ()
+    header: bool = True
+
+
+class Source:
+    """`columns`, `describe` and `fingerprint` are complete once it has been read to its end."""
+
+    def __init__(
+        self, workspace: Workspace, spec: SourceSpec, masker: Masker, most_tokens: int, never_read: Sequence[Path] = ()
+    ) -> None:
+        if bool(spec.paths) == (spec.items is not None):
+            raise invalid("Give either source (a path, a glob or a list of them) or items, and not both.")
+        self._workspace, self._spec = workspace, spec
+        self._never_read = set(never_read)
+        self._reader = UnitReader(workspace, masker, most_tokens, spec.fields, spec.header)
+        self._encodings: dict[str, None] = {}
+        self._contents = hashlib.blake2b(digest_size=16)
+        self._only_file: Document | None = None
+        self.unit = self._choose_unit()
+        if spec.fields and self.unit not in ("row", "item"):
+            raise invalid(f"fields chooses a table's columns, but the unit here is {self.unit}. Drop fields, or set unit to row.")
+
+    def __iter__(self) -> Iterator[Item]:
+        self._contents = hashlib.blake2b(digest_size=16)
+        count = 0
+        for count, item in enumerate(self._items(), 1):
+            if count > MAX_ITEMS:
+                raise JevError("too_large", f"The source has over {MAX_ITEMS:,} items. Map it in parts.")
+            yield item
+        if not count:
+            raise invalid(f"There is nothing to judge in {listed(self._spec.paths) or 'items'}: no {self.unit}s were found.")
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self._reader.columns)
+
+    @property
+    def is_one_table(self) -> bool:
+        return self.unit == "row" and (self._only_file is not None or self._spec.stdin is not None)
+
+    @property
+    def fingerprint(self) -> str:
+        return self._contents.hexdigest()
+
+    def describe(self) -> Json:
+        facts = {
+            "unit": self.unit,
+            "columns_sent": listed(self._reader.sent_columns),
+            "encoding": listed(self._encodings),
+            "notes": list(dict.fromkeys(self._reader.notes))[:3],
+        }
+        return {name: fact for name, fact in facts.items() if fact}
+
+    def _choose_unit(self) -> str:
+        spec = self._spec
+        if spec.items is not None:
+            return "item"
+        if spec.unit != "auto":
+            return spec.unit
+        if spec.stdin is not None:
+            start = spec.stdin[:65_536]
+            is_table = spec.fields or start.lstrip().startswith((b"{", b"[{", b'["', b"[\n", b"PK\x03\x04"))
+            return "row" if is_table else "hunk" if _DIFF_START.search(start) else "line"
+        if spec.fields:
+            return "row"
+        named = [self._named_file(name) for name in spec.paths]
+        suffixes = {Path(file[0]).suffix.lower() if file else "" for file in named}
+        units = {_UNIT_OF_SUFFIX.get(suffix, "file") for suffix in suffixes}
+        # Several .txt files are documents, where one alone is a list.
+        return units.pop() if len(units) == 1 and not (len(named) > 1 and ".txt" in suffixes) else "file"
+
+    def _named_file(self, name: str) -> tuple[str, str | None] | None:
+        """The file and the sheet that `name` gives outright, or None for a folder or a glob."""
+        from jev_plugin.sources.walk import is_glob
+
+        path = self._workspace.root / os.path.expanduser(name)
+        if os.path.exists(path):
+            return None if path.is_dir() else (name, None)
+        if with_sheet := _SHEET.fullmatch(name):
+            return with_sheet[1], with_sheet[2]
+        return None if is_glob(name) else (name, None)
+
+    def _items(self) -> Iterator[Item]:
+        if self._spec.items is not None:
+            yield from self._reader.inline(self._spec.items)
+        seen: set[object] = set()
+        for name in self._spec.paths:
+            if name == "-" and self._spec.stdin is not None:
+                yield from self._read(Document(STDIN, self._spec.stdin))
+            elif named := self._named_file(name):
+                path = self._workspace.readable_file(named[0])
+                if real_path(path) in self._never_read:
+                    raise invalid(f"{name} is both a source and out. Write the result to another file.")
+                if (path, named[1]) not in seen:
+                    seen.add((path, named[1]))
+                    yield from self._read(self._named_document(path), named[1])
+            else:
+                yield from self._found_by(name, seen)
+
+    def _named_document(self, path: Path) -> Document:
+        """A lone file is kept, so that a log that grows during the run can still be exported after it."""
+        document = self._only_file or Document.read(self._workspace, path)
+        if len(self._spec.paths) == 1:
+            self._only_file = document
+        return document
+
+    def _found_by(self, pattern: str, seen: set[object]) -> Iterator[Item]:
+        from jev_plugin.sources.walk import find_files
+
+        outputs = {path.name for path in self._never_read}
+        matched = False
+        for path, skipped in find_files(self._workspace, pattern):
+            matched = True
+            if (path, None) in seen or (path.name in outputs and real_path(path) in self._never_read):
+                continue
+            seen.add((path, None))
+            name = self._workspace.name_of(path).encode(errors="replace").decode()
+            if skipped:
+                self._contents.update(f"{name}\0".encode())
+                yield Item(name, skipped=skipped)
+                continue
+            try:
+                yield from self._read(Document.read(self._workspace, path))
+            except NotText:
+                yield Item(name, skipped="binary")
+            except JevError as error:
+                if self.unit == "row":
+                    raise
+                yield Item(name, fault=error)
+        if not matched:
+            raise invalid(
+                f"No file matches {pattern} in {self._workspace.root}. `**/` reaches into subfolders; "
+                "a git-ignored folder is read only when the glob starts with its name."
+            )
+
+    def _read(self, document: Document, sheet: str | None = None) -> Iterator[Item]:
+        self._contents.update(f"{document.name}\0{len(document.data)}\0".encode())
+        self._contents.update(document.data)
+        reader = self._reader
+        by_unit = {"file": reader.whole_file, "line": reader.lines, "chunk": reader.chunks, "hunk": reader.hunks}
+        yield from reader.rows(document, sheet) if self.unit == "row" else by_unit[self.unit](document)
+        if document.encoding:
+            self._encodings["utf-8" if document.encoding == "ascii" else document.encoding] = None

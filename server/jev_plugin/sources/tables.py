@@ -1,0 +1,180 @@
+"""Finds the header and the rows in a grid of cells, as people really save them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any, Literal, NamedTuple
+
+from jev_plugin.errors import invalid, unknown
+from jev_plugin.sources.documents import MAX_LINE_CHARACTERS, Document
+
+SAMPLE_ROWS = 200
+_SEPARATORS = ",;\t|"
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_NUMBER = re.compile(r"[-+(]?[$€£¥]?[\d.,\s]*\d[%)]?")
+_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?|summe|合計", re.IGNORECASE)
+_LONGEST_TITLE_BLOCK = 20
+
+Record = tuple[int, list[str]]  # the line where it starts, and its cells
+
+csv.field_size_limit(MAX_LINE_CHARACTERS)
+
+
+class TableRow(NamedTuple):
+    line: int
+    value: Any  # by column name; a JSON row may be any value
+    fault: str | None = None
+    skipped: str | None = None
+
+
+@dataclass
+class Table:
+    columns: list[str]
+    rows: Iterator[TableRow]
+    notes: list[str] = field(default_factory=list)
+
+
+def folded(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def match_columns(wanted: Sequence[str], columns: Sequence[str], where: str) -> list[str]:
+    """The real name of each wanted column. Letter case and spacing do not matter."""
+    matched = []
+    for name in wanted:
+        candidates = [name] if name in columns else [column for column in columns if folded(column) == folded(name)]
+        if len(candidates) != 1:
+            raise unknown(f"column of {where}", name, columns)
+        matched.append(candidates[0])
+    return matched
+
+
+def read_delimited(document: Document, fields: Sequence[str], *, header: bool) -> Table:
+    declared = _SEPARATOR_LINE.fullmatch(next(document.lines(), ""))
+    separator = declared[1] if declared else _find_separator(document, fields)
+    records = _records(document, separator)
+    table = table_of(islice(records, 1 if declared else 0, None), document.name, fields, header=header)
+    if separator not in ",\t":
+        table.notes.append(f"columns are separated by {separator!r}")
+    return table
+
+
+def table_of(records: Iterable[Record], name: str, fields: Sequence[str], *, header: bool) -> Table:
+    filled = (record for record in records if width(record[1]))
+    sample = list(islice(filled, SAMPLE_ROWS))
+    if not sample:
+        raise invalid(f"{name} is empty. Name a table that has rows.")
+    notes = []
+    indent = min(next(n for n, cell in enumerate(cells) if cell.strip()) for _, cells in sample)
+    if header:
+        at = _find_header(sample, fields)
+        line, names = sample[at]
+        if at:
+            notes.append(f"the header is on line {line}; the {at} row(s) above it were not judged")
+        # A column without a name counts if the header reaches it. Beyond that, cells are a broken row.
+        size = max(min(width(cells), len(names)) for _, cells in sample[at:])
+        columns, sample = _column_names(names[indent:size]), sample[at + 1 :]
+    else:
+        columns = _column_names([""] * (max(width(cells) for _, cells in sample) - indent))
+    return Table(columns, _rows(chain(sample, filled), columns, indent), notes)
+
+
+def width(cells: Sequence[str]) -> int:
+    """The number of cells, less the empty ones at the end."""
+    count = len(cells)
+    while count and not cells[count - 1].strip():
+        count -= 1
+    return count
+
+
+def _rows(records: Iterator[Record], columns: list[str], indent: int) -> Iterator[TableRow]:
+    size = indent + len(columns)
+    following = next(records, None)
+    while following:
+        (line, cells), following = following, next(records, None)
+        values = dict(zip(columns, chain(cells[indent:], [""] * (size - len(cells))), strict=False))
+        if (len(cells) > size and width(cells) > size) or (indent and width(cells[:indent])):
+            yield TableRow(line, values, fault="The row has more cells than the header. Quote cells that hold the separator.")
+        elif following is None and _is_total(cells):
+            yield TableRow(line, values, skipped="row of totals")
+        else:
+            yield TableRow(line, values)
+
+
+def _is_total(cells: Sequence[str]) -> bool:
+    first, *rest = (cell.strip() for cell in cells if cell.strip())
+    return len(cells) > 1 and bool(_TOTAL.fullmatch(first)) and all(map(_NUMBER.fullmatch, rest))
+
+
+def _find_header(sample: list[Record], fields: Sequence[str]) -> int:
+    """The row that names the wanted fields, or else the first that is as wide as the table."""
+    top = [cells for _, cells in sample[:_LONGEST_TITLE_BLOCK]]
+    counts = [sum(bool(cell.strip()) for cell in cells) for _, cells in sample]
+    usual = max(Counter(counts).most_common(), key=lambda pair: pair[::-1])[0]
+    naming = [at for at, cells in enumerate(top) if _names_all(cells, fields)] or list(range(len(top)))
+    for at in naming:
+        # A table saved with its index has no name above the first column.
+        named = counts[at] + (not top[at][0].strip() and counts[at] == width(top[at]) - 1)
+        is_wide = named >= usual and (named > 1 or sum(count > 1 for count in counts) <= len(counts) / 5)
+        if is_wide and not (at and any(_NUMBER.fullmatch(cell.strip()) for cell in top[at][:1])):
+            return at
+        if is_wide:
+            break  # this is data already, so the narrower row above it was the header
+    return next((at for at in naming if counts[at] > 1 and counts[at] >= usual / 2 and counts[at] < usual), naming[0])
+
+
+def _names_all(cells: Sequence[str], fields: Sequence[str]) -> bool:
+    return bool(fields) and set(map(folded, fields)) <= set(map(folded, cells))
+
+
+def _column_names(cells: Sequence[str]) -> list[str]:
+    names: dict[str, None] = {}
+    for number, cell in enumerate(cells, 1):
+        name = " ".join(cell.split()) or f"column_{number}"
+        names[f"{name}_{number}" if name in names else name] = None
+    return list(names)
+
+
+def _records(document: Document, separator: str) -> Iterator[Record]:
+    """A TSV may be quoted or not, so a quote counts there only if all the quotes at its top are well formed."""
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL
+    if separator == "\t":
+        try:
+            list(islice(csv.reader(document.lines(keep_endings=True), delimiter=separator, strict=True), SAMPLE_ROWS))
+        except csv.Error:
+            quoting = csv.QUOTE_NONE
+    lines = document.lines(keep_endings=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True, quoting=quoting)
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise invalid(
+            f'{document.name}:{start} has a stray or unclosed quote ({error}). Close it, and write a quote inside a cell as "".'
+        ) from None
+
+
+def _find_separator(document: Document, fields: Sequence[str]) -> str:
+    """The one that gives most rows the same number of cells as a row of names above them."""
+    usual = "\t" if document.suffix == ".tsv" else ","
+
+    def fit(separator: str) -> tuple[bool, float, int, bool]:
+        reader = csv.reader(islice(document.lines(keep_endings=True), SAMPLE_ROWS), delimiter=separator, skipinitialspace=True)
+        try:
+            rows = [cells for cells in reader if width(cells)]
+        except csv.Error:
+            rows = []
+        size, count = next(iter(Counter(len(cells) for cells in rows if len(cells) > 1).most_common(1)), (1, 0))
+        share = count / max(1, len(rows))
+        names_fields = any(_names_all(cells, fields) for cells in rows[:_LONGEST_TITLE_BLOCK])
+        is_first_row_split = bool(rows) and len(rows[0]) > 1
+        if separator != usual and not is_first_row_split and share < 0.5:
+            share = -1
+        return names_fields, round(share + is_first_row_split / 10, 2), size, separator == usual
+
+    return max(_SEPARATORS, key=fit)

@@ -1,0 +1,64 @@
+"""Tuned thresholds, and what they make of an answer."""
+
+from dataclasses import dataclass
+
+from jev_plugin.answers import Answer
+from jev_plugin.jsontext import Json, digest, encode
+from jev_plugin.questions import Question, Questions
+
+GATES = ("accepted", "rejected", "review")
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """A side that is None never fires. The last three fields say what it was tuned for."""
+
+    accept: float | None = None
+    reject: float | None = None
+    model: str | None = None
+    wording: str | None = None
+    layout: str | None = None
+
+    def gate(self, answer: Answer) -> str:
+        strength = gated_probability(answer)
+        if self.accept is not None and strength >= self.accept:
+            return "accepted"
+        return "rejected" if self.reject is not None and strength <= self.reject else "review"
+
+    def decide(self, answer: Answer) -> int:
+        """The decision under these thresholds. They can turn a noul, but never pick another option."""
+        gate = self.gate(answer)
+        return answer.pick if answer.probabilities or gate == "review" else int(gate == "accepted")
+
+
+Thresholds = dict[str, Threshold]
+
+
+def gated_probability(answer: Answer) -> float:
+    """A noul's probability of yes, or else the probability of the decision."""
+    return answer.probabilities[answer.pick] if answer.probabilities else answer.value
+
+
+def wording_of(question: Question, context: object) -> str:
+    """The shared context is part of what was asked, so it counts as wording."""
+    return question.wording if context is None else digest(question.wire + encode(context)).hex()[:12]
+
+
+def add_gates(answers_json: Json, answers: dict[str, Answer], thresholds: Thresholds) -> None:
+    for name, threshold in thresholds.items():
+        answers_json[name]["gate"] = threshold.gate(answers[name])
+
+
+def drift_warnings(
+    thresholds: Thresholds, questions: Questions, context: object, model: str | None, layout: str
+) -> list[str]:
+    """One line for each thing that has changed since thresholds were tuned."""
+    changed: dict[str, list[str]] = {}
+    for name, tuned in thresholds.items():
+        if tuned.model and model and tuned.model != model:
+            changed.setdefault(f"for {tuned.model}, but {model} answered", []).append(name)
+        if tuned.wording and tuned.wording != wording_of(questions[name], context):
+            changed.setdefault("for another wording or context", []).append(name)
+        if tuned.layout and tuned.layout != layout:
+            changed.setdefault(f"in the {tuned.layout} layout, but this was {layout}", []).append(name)
+    return [f"Thresholds of {', '.join(names)} were tuned {how}. Tune them again." for how, names in changed.items()]

@@ -45,7 +45,10 @@ def answer_to_json(question: Question, answer: Answer) -> Json:
     if question.type == "noul":
         return {"type": "noul", "noul": answer.value}
     names = [str(outcome) for outcome in question.outcomes]
-    spread = {"confidence": answer.certainty, "probabilities": dict(zip(names, answer.probabilities, strict=True))}
+    spread = {
+        "confidence": answer.certainty,
+        "probabilities": dict(zip(names, answer.probabilities, strict=True)),
+    }
     if question.type == "choice":
         return {"type": "choice", "choice": names[answer.pick], **spread}
     legend = dict(zip(names, question.criteria, strict=True))

@@ -61,7 +61,7 @@ async def list_models(judge: Judge) -> Json:
 def as_state_of(asked: QuestionSet, given: Any) -> Any:
     """A set's questions speak of `item` and `context`, so they get the state that a map would give them."""
     is_wrapped = isinstance(given, dict) and "item" in given
-    if asked.context is None and not any("`item" in question.wire for question in asked.questions.values()):
+    if not asked.speaks_of_items:
         return given
     context = {} if asked.context is None else {"context": asked.context}
     return context | (given if is_wrapped else {"item": given})
@@ -89,7 +89,10 @@ def _result(job: Job, asked: QuestionSet, outcome: Outcome) -> Json:
     is_cached = job.attempts.count == 0
     bridge: Json = {"cached": is_cached, "latency_ms": job.elapsed_ms, "cost_usd": dollars(job.cost_usd)}
     if is_cached:
-        usage = {"input_tokens": round(outcome.reused_input_tokens), "output_tokens": round(outcome.reused_output_tokens)}
+        usage = {
+            "input_tokens": round(outcome.reused_input_tokens),
+            "output_tokens": round(outcome.reused_output_tokens),
+        }
     else:
         usage = {"input_tokens": job.input_tokens, "output_tokens": job.output_tokens}
         bridge["attempts"] = job.attempts.count
@@ -100,9 +103,11 @@ def _result(job: Job, asked: QuestionSet, outcome: Outcome) -> Json:
     warnings = []
     if asked.thresholds:
         add_gates(answers, dict(zip(asked.questions, outcome.answers, strict=True)), asked.thresholds)
-        warnings += drift_warnings(asked.thresholds, asked.questions, asked.context, outcome.version, "single")
+        warnings += drift_warnings(asked.thresholds, asked.questions, asked.context, outcome.version)
     if job.storage_trouble:
-        warnings.append(f"This call's cache entry, charge and history could not all be saved. {job.storage_trouble.message}")
+        warnings.append(
+            f"This call's cache entry, charge and history could not all be saved. {job.storage_trouble.message}"
+        )
     if warnings:
         bridge["warnings"] = warnings
     return {**job.extras, "model": outcome.version, "answers": answers, "usage": usage, "bridge": bridge}

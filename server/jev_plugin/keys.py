@@ -86,7 +86,8 @@ def _read_key_file(path: Path) -> str:
         text = path.read_text(encoding="utf-8-sig", errors="replace").strip()
     except OSError as error:
         raise JevError(
-            "authentication", f"Cannot read TYPESAFE_API_KEY_FILE ({path}): {error.strerror}. Correct or unset it."
+            "authentication",
+            f"Cannot read TYPESAFE_API_KEY_FILE ({path}): {error.strerror}. Correct or unset it.",
         ) from None
     return read_env_file(path).get("TYPESAFE_API_KEY", "") if "TYPESAFE_API_KEY=" in text else text
 

@@ -86,9 +86,17 @@ _RULES = (
         lambda match: "token" if len(match["secret"]) >= 20 or _DIGIT.search(match["secret"]) else None,
     ),
     _token_rule("aws key", ("akia", "asia"), r"(?:AKIA|ASIA)[0-9A-Z]{16}\b"),
-    _token_rule("github token", ("ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_"), r"(?:gh[pousr]|github_pat)_\w{30,}+"),
+    _token_rule(
+        "github token",
+        ("ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_"),
+        r"(?:gh[pousr]|github_pat)_\w{30,}+",
+    ),
     _token_rule("api key", ("sk-", "k_live_", "k_test_", "aiza"), r"(?:sk-|[sr]k_live_|[sr]k_test_|AIza)[\w-]{20,}+"),
-    _token_rule("token", ("xox", "glpat-", "npm_", "hf_", "pypi-"), r"(?:xox[abprs]-|glpat-|pypi-Ag)[\w-]{16,}+|(?:npm|hf)_[A-Za-z0-9]{30,}+"),
+    _token_rule(
+        "token",
+        ("xox", "glpat-", "npm_", "hf_", "pypi-"),
+        r"(?:xox[abprs]-|glpat-|pypi-Ag)[\w-]{16,}+|(?:npm|hf)_[A-Za-z0-9]{30,}+",
+    ),
     _token_rule("token", ("eyj",), r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*+"),
     _Rule(
         _PASSWORD_HINTS,

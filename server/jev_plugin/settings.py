@@ -11,7 +11,16 @@ from jev_plugin.errors import invalid, unknown
 
 PROVIDERS = ("typesafe", "openrouter", "vercel", "cloudflare")
 HISTORY_MODES = ("full", "meta", "off")
-_SWITCH = {"1": True, "true": True, "on": True, "yes": True, "0": False, "false": False, "off": False, "no": False}
+_SWITCH = {
+    "1": True,
+    "true": True,
+    "on": True,
+    "yes": True,
+    "0": False,
+    "false": False,
+    "off": False,
+    "no": False,
+}
 
 
 def home() -> Path:

@@ -6,8 +6,6 @@ from jev_plugin.answers import Answer
 from jev_plugin.jsontext import Json, digest, encode
 from jev_plugin.questions import Question, Questions
 
-GATES = ("accepted", "rejected", "review")
-
 
 @dataclass(frozen=True)
 class Threshold:
@@ -50,7 +48,11 @@ def add_gates(answers_json: Json, answers: dict[str, Answer], thresholds: Thresh
 
 
 def drift_warnings(
-    thresholds: Thresholds, questions: Questions, context: object, model: str | None, layout: str
+    thresholds: Thresholds,
+    questions: Questions,
+    context: object,
+    model: str | None,
+    layout: str | None = None,
 ) -> list[str]:
     """One line for each thing that has changed since thresholds were tuned."""
     changed: dict[str, list[str]] = {}
@@ -59,6 +61,6 @@ def drift_warnings(
             changed.setdefault(f"for {tuned.model}, but {model} answered", []).append(name)
         if tuned.wording and tuned.wording != wording_of(questions[name], context):
             changed.setdefault("for another wording or context", []).append(name)
-        if tuned.layout and tuned.layout != layout:
+        if tuned.layout and layout and tuned.layout != layout:
             changed.setdefault(f"in the {tuned.layout} layout, but this was {layout}", []).append(name)
     return [f"Thresholds of {', '.join(names)} were tuned {how}. Tune them again." for how, names in changed.items()]

@@ -43,7 +43,11 @@ class Connections:
             raise JevError("timeout", message, retryable=True) from None
         except httpx.HTTPError as error:
             is_unreachable = isinstance(error, httpx.ConnectError | httpx.ProxyError)
-            cause = f"Cannot connect to {url} ({error})" if is_unreachable else f"The connection broke ({type(error).__name__})"
+            cause = (
+                f"Cannot connect to {url} ({error})"
+                if is_unreachable
+                else f"The connection broke ({type(error).__name__})"
+            )
             raise JevError(
                 "network",
                 f"{cause}. Check the network and TYPESAFE_BASE_URL, then try again.",

@@ -66,7 +66,11 @@ def failure(status: int, headers: Mapping[str, str], text: str, scrub: Callable[
         kind == "http" and ((status >= 500 and status != 501) or "system_overloaded" in text)
     )
     if retryable and wait:
-        advice += f" The server asks for a wait of {wait:.3g} s." if wait < 100 else f" The server asks for a wait of {wait / 60:.0f} minutes."
+        advice += (
+            f" The server asks for a wait of {wait:.3g} s."
+            if wait < 100
+            else f" The server asks for a wait of {wait / 60:.0f} minutes."
+        )
     return JevError(
         kind,
         f"HTTP {status}{f': {reason}' if reason else ''}. {advice}",
@@ -82,23 +86,43 @@ def _classify(status: int, text: str, *, is_json: bool) -> tuple[Kind, str, bool
     # A gateway can wrap TypeSafe's error as text in its own, under any status. A 422 may only be echoing the state.
     echoes_input = status == 422 and '"input"' in text
     if status == 413 or ("max_tokens_exceeded" in text and not echoes_input):
-        return "too_large", "The request is over the model's size limit. Send less, or use jev_map with unit chunk.", False
+        return (
+            "too_large",
+            "The request is over the model's size limit. Send less, or use jev_map with unit chunk.",
+            False,
+        )
     if "system_overloaded" in text and not echoes_input:
         return "http", "The service is overloaded. Try again shortly.", False
     if status == 451:
         return "blocked", "The service is not offered in this region.", True
     if status == 403 and "error code: 10" in text and not is_json:
-        return "blocked", "The firewall refuses this client, whatever it sends. Try another network or provider.", True
+        return (
+            "blocked",
+            "The firewall refuses this client, whatever it sends. Try another network or provider.",
+            True,
+        )
     if status == 403 and not is_json:
-        return "blocked", "A firewall refused this content; shell commands and system paths can set it off. The key is not at fault.", False
+        return (
+            "blocked",
+            "A firewall refused this content; shell commands and system paths can set it off. The key is not at fault.",
+            False,
+        )
     if status == 401:
-        return "authentication", "The key was refused. Save a valid one with `jev key set`; `jev doctor` shows which is in use.", False
+        return (
+            "authentication",
+            "The key was refused. Save a valid one with `jev key set`; `jev doctor` shows which is in use.",
+            False,
+        )
     if status == 403:
         return "authentication", "The key is missing or has no access. Save one with `jev key set`.", False
     if status == 402:
         return "billing", "The account has no credit. Add some in the provider's console.", False
     if status == 429:
-        return "rate_limit", "The account's rate limit was reached. Try again later, or lower JEV_REQUESTS_PER_S.", False
+        return (
+            "rate_limit",
+            "The account's rate limit was reached. Try again later, or lower JEV_REQUESTS_PER_S.",
+            False,
+        )
     if status == 408:
         return "timeout", "The server gave up waiting for the request. Try again.", False
     if status in (400, 422):
@@ -114,7 +138,8 @@ def _reason(body: Any) -> str:
     if isinstance(faults, list):
         # Each fault's `input` is left out: it can echo the state.
         return "; ".join(
-            f"{'.'.join(map(str, place[1:])) if isinstance(place := dig(fault, 'loc'), list) else ''}: {dig(fault, 'msg')}"
+            f"{'.'.join(map(str, place[1:])) if isinstance(place := dig(fault, 'loc'), list) else ''}: "
+            f"{dig(fault, 'msg')}"
             for fault in faults[:3]
         )
     return next((found for path in _REASON_PATHS if isinstance(found := dig(body, *path), str)), "")

@@ -49,7 +49,9 @@ class Batch:
             try:
                 size = self._spool.write(text.encode())
             except OSError as error:
-                raise JevError("storage", f"Cannot write a temporary file: {error.strerror}. Free some disk space.") from None
+                raise JevError(
+                    "storage", f"Cannot write a temporary file: {error.strerror}. Free some disk space."
+                ) from None
             piece = known[key] = Piece(form, int.from_bytes(key[:7]), self._end, size, estimate_tokens(text))
             self._end += size
         return piece

@@ -35,7 +35,12 @@ class Bundle(NamedTuple):
 
 class Dispatcher:
     def __init__(
-        self, judge: Judge, job: Job, batch: Batch, version: str, on_answered: Callable[[int], Awaitable[None]]
+        self,
+        judge: Judge,
+        job: Job,
+        batch: Batch,
+        version: str,
+        on_answered: Callable[[list[Piece], Outcome], Awaitable[None]],
     ) -> None:
         self._judge, self._job, self._batch = judge, job, batch
         self._on_answered = on_answered
@@ -43,7 +48,6 @@ class Dispatcher:
         self.holds_answers = False
         self.has_moved = False  # another version has answered, so what is held must be asked again
         self.stopped_by: JevError | None = None
-        self.reused_tokens = 0.0
         self._failures_in_a_row = _FAILURES_BEFORE_DOUBT  # until a request has worked, the first failure is doubted
         self._last_success = time.monotonic()
         self._doubting = asyncio.Lock()
@@ -88,17 +92,17 @@ class Dispatcher:
                 self.version = outcome.version
             else:
                 self.has_moved = True
-        was_sent = outcome.reused < len(outcome.answers)
+        answers = outcome.answers
+        was_sent = outcome.reused < len(answers)
         if was_sent:
             self._failures_in_a_row, self._last_success = 0, time.monotonic()
-        each = len(outcome.answers) // len(pieces)
+        each = len(answers) // len(pieces)
         for n, piece in enumerate(pieces):
             piece.was_sent |= was_sent
             if outcome.version == self.version:
-                piece.answers, piece.error = encode(outcome.answers[n * each : (n + 1) * each]), None
+                piece.answers, piece.error = encode(answers[n * each : (n + 1) * each]), None
         self.holds_answers = True
-        self.reused_tokens += outcome.reused_input_tokens
-        await self._on_answered(len(pieces))
+        await self._on_answered(pieces, outcome)
 
     def _is_worth_waiting(self, error: JevError) -> bool:
         return (error.retry_after_s or 0) + time.monotonic() - self._last_success < 2 * CALL_LIMIT_S

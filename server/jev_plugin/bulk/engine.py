@@ -11,7 +11,7 @@ from jev_plugin.bulk import layout as layouts
 from jev_plugin.bulk.batch import Batch, Piece, in_groups, off_the_loop
 from jev_plugin.bulk.dispatch import IN_FLIGHT, Bundle, Dispatcher
 from jev_plugin.errors import JevError
-from jev_plugin.judge import Job, Judge, Request
+from jev_plugin.judge import Job, Judge, Outcome, Request
 from jev_plugin.judge.core import MOST_VERSION_MOVES, unsteady_model
 
 Progress = Callable[[int, int], Awaitable[None]]  # done, total
@@ -53,6 +53,7 @@ class Engine:
         self.layout = layouts.Layout("single", "")
         self.version = job.model
         self.stopped_by: JevError | None = None
+        self.observe: Callable[[list[Piece], Outcome], None] = lambda _pieces, _outcome: None
 
     async def plan(self) -> Estimate:
         """Fills in what the cache has. Sends nothing."""
@@ -65,7 +66,7 @@ class Engine:
         return await asyncio.to_thread(self._estimate)
 
     async def run(self, estimate: Estimate) -> None:
-        """Refuses before it starts if it would pass a cap. Afterwards, every piece has answers or an error."""
+        """Afterwards every piece has answers or an error. Raises if it would pass a cap, or stops with nothing."""
         self._admit(estimate)
         for moves in range(MOST_VERSION_MOVES + 1):
             dispatcher = Dispatcher(self._judge, self._job, self._batch, self.version, self._count_answered)
@@ -76,7 +77,6 @@ class Engine:
             else:
                 await dispatcher.send(self._bundles(self._pieces))
             self.version, self.stopped_by = dispatcher.version, dispatcher.stopped_by
-            self._saved_tokens += dispatcher.reused_tokens
             if self.stopped_by or not dispatcher.has_moved:
                 break
             if moves == MOST_VERSION_MOVES:
@@ -84,6 +84,8 @@ class Engine:
             else:
                 await self.plan()
         await self._finish()
+        if self.stopped_by and (not self._job.version or self.stopped_by.kind == "storage"):
+            raise self.stopped_by
 
     def first_request(self) -> Request | None:
         waiting = [piece for piece in self._pieces if not piece.answers] or self._pieces
@@ -100,8 +102,7 @@ class Engine:
         for piece in self._pieces:
             if not piece.answers:
                 piece.error = piece.error or self.stopped_by
-        if any(piece.answers for piece in self._pieces):
-            self._job.version = self.version
+        self._job.version = self.version if any(piece.answers for piece in self._pieces) else None
         if self._saved_tokens:
             self._judge.record_saving(self._job, self.version, self._saved_tokens)
         await self._report(force=True)
@@ -113,7 +114,9 @@ class Engine:
             requests = [Bundle([piece], self.layout.packs(piece)).request(self._batch) for piece in wanted]
             for piece in pieces:
                 piece.answers = piece.error = None
-            for piece, entries in zip(wanted, self._judge.memory.recall(self.version, requests, self._job), strict=True):
+            for piece, entries in zip(
+                wanted, self._judge.memory.recall(self.version, requests, self._job), strict=True
+            ):
                 if all(entries):
                     piece.answers = f"[{','.join(entry.answer for entry in entries if entry)}]"
                     self._saved_tokens += 0 if piece.was_sent else sum(entry.input_tokens for entry in entries if entry)
@@ -148,7 +151,11 @@ class Engine:
             tokens += bundle.estimated_tokens()
         tokens *= self._judge.token_ratio
         settings = self._judge.settings
-        limits = (requests / settings.requests_per_s, tokens / settings.tokens_per_s, requests * _USUAL_LATENCY_S / IN_FLIGHT)
+        limits = (
+            requests / settings.requests_per_s,
+            tokens / settings.tokens_per_s,
+            requests * _USUAL_LATENCY_S / IN_FLIGHT,
+        )
         seconds = max(limits) + _USUAL_LATENCY_S * bool(requests)
         return Estimate(requests, round(tokens), self._judge.budget.price(self.version, tokens), round(seconds, 1))
 
@@ -178,8 +185,10 @@ class Engine:
             self._done = sum(piece.answers is not None for piece in self._pieces)
             await dispatcher.send(self._bundles(self._pieces))
 
-    async def _count_answered(self, count: int) -> None:
-        self._done += count
+    async def _count_answered(self, pieces: list[Piece], outcome: Outcome) -> None:
+        self._done += len(pieces)
+        self._saved_tokens += outcome.reused_input_tokens
+        self.observe(pieces, outcome)
         await self._report()
 
     async def _report(self, *, force: bool = False) -> None:

@@ -13,7 +13,7 @@ from jev_plugin.bulk.outputs import Output
 from jev_plugin.bulk.stored_run import StoredRun
 from jev_plugin.bulk.survey import NOT_SAMPLED
 from jev_plugin.errors import invalid
-from jev_plugin.jsontext import Json, as_text, encode
+from jev_plugin.jsontext import Json, as_text
 from jev_plugin.questions import Question
 from jev_plugin.sources.source import Source, SourceSpec
 from jev_plugin.sources.workspace import Workspace
@@ -50,17 +50,18 @@ def export(
     """`noul_cut` is one question's position, and another threshold for it."""
     if run.progress == "pruned" or not run.words:
         why = "most of its items have been pruned" if run.words else "the history keeps no text"
-        raise invalid(f"{run.call['id']} cannot be exported: {why}. Run the same map with out; cached answers are free.")
+        raise invalid(
+            f"{run.call['id']} cannot be exported: {why}. Run the same map with out; cached answers are free."
+        )
     lines = _lines(run, _items(run, source or _source_again(run, output)), only, noul_cut)
-    is_table = output.suffix in (".csv", ".tsv")
-    # Excel needs the mark to see UTF-8, and other programs trip on it, so it goes where a spreadsheet was the source.
-    from_spreadsheet = run.details["source"]["unit"] == "row" and run.details["source"].get("encoding") != "utf-8"
     complete = only is None and run.progress == "complete" and not run.details["is_sample"]
-    with output.writing(complete=complete, encoding="utf-8-sig" if is_table and from_spreadsheet else "utf-8") as file:
-        if is_table:
+    if output.suffix in (".csv", ".tsv"):
+        # Excel needs a byte-order mark and other programs trip on one, so only a spreadsheet's rows get it.
+        from_spreadsheet = run.details["source"]["unit"] == "row" and run.details["source"]["encoding"] != "utf-8"
+        with output.writing(complete=complete, encoding="utf-8-sig" if from_spreadsheet else "utf-8") as file:
             _write_table(run, lines, file, "\t" if output.suffix == ".tsv" else ",")
-        else:
-            file.writelines(encode(_as_json(run, line)) + "\n" for line in lines)
+    else:
+        output.write_lines((_as_json(run, line) for line in lines), complete=complete)
     if str(output.path) not in run.details["outputs"]:
         run.details["outputs"].append(str(output.path))
         run.runs.update_details(run.seq, run.details)
@@ -79,15 +80,25 @@ def _source_again(run: StoredRun, output: Output) -> Source | None:
 def _items(run: StoredRun, source: Source | None) -> Iterator[tuple[int, str, Any]]:
     if source is None:
         for item in run.runs.all_items(run.seq):
-            yield item["position"], item["ref"], run.content_at(item["position"]) if item["status"] == "judged" else None
+            yield (
+                item["position"],
+                item["ref"],
+                run.content_at(item["position"]) if item["status"] == "judged" else None,
+            )
         return
     yield from ((position, item.ref, item.value) for position, item in enumerate(source))
     if run.judge.store.db.fingerprint(source.fingerprint).hex() != run.details["fingerprint"]:
-        raise invalid(f"The source has changed since {run.call['id']} read it, so nothing was written. Map it again; unchanged items are free.")
+        raise invalid(
+            f"The source has changed since {run.call['id']} read it, so nothing was written. Map it again; "
+            "unchanged items are free."
+        )
 
 
 def _lines(
-    run: StoredRun, items: Iterator[tuple[int, str, Any]], only: Collection[int] | None, noul_cut: tuple[int, float] | None
+    run: StoredRun,
+    items: Iterator[tuple[int, str, Any]],
+    only: Collection[int] | None,
+    noul_cut: tuple[int, float] | None,
 ) -> Iterator[_Line]:
     labels: dict[int, dict[int, int]] = defaultdict(dict)
     for row in run.runs.labelled(run.seq):
@@ -114,7 +125,9 @@ def _lines(
             yield _Line(ref, value, status, None, judged)
 
 
-def _judged(question: Question, answer: Answer, tuned: Threshold | None, cut: float | None, label: int | None) -> _Judged:
+def _judged(
+    question: Question, answer: Answer, tuned: Threshold | None, cut: float | None, label: int | None
+) -> _Judged:
     decision, gate = (tuned.decide(answer), tuned.gate(answer)) if tuned else (answer.pick, None)
     if cut is not None:
         decision, gate = int(answer.value >= cut), "accepted" if answer.value >= cut else "rejected"
@@ -147,7 +160,11 @@ def _write_table(run: StoredRun, lines: Iterator[_Line], file: TextIO, separator
     # A source that is itself an export has these columns already.
     writer.writerow(_as_cell(name if name not in header[:n] else f"{name}_{n + 1}") for n, name in enumerate(header))
     for line in lines:
-        own = [line.value.get(name) for name in columns] if isinstance(line.value, dict) and run.words["columns"] else [line.value]
+        own = (
+            [line.value.get(name) for name in columns]
+            if isinstance(line.value, dict) and run.words["columns"]
+            else [line.value]
+        )
         cells = [line.ref] * with_ref + own + [None] * (len(columns) - len(own))
         for (question, answer, decision, gate, _), tuned in zip(line.judged, run.thresholds, strict=False):
             probability = answer.probabilities[decision] if question.type == "choice" else answer.value

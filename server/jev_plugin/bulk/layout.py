@@ -11,7 +11,6 @@ from jev_plugin.bulk.batch import Piece
 from jev_plugin.jsontext import Json
 from jev_plugin.tokens import REQUEST_LIMIT
 
-LAYOUTS = ("auto", "single", "packed")
 FEWEST_TO_PACK = 200
 EARLY_SAMPLE = 24  # drawn blind and asked at once, so that a badly harmed run stops early
 LATE_SAMPLE = 40  # drawn from every kind of answer, once all are in
@@ -35,6 +34,11 @@ class Layout:
         if self.used == "single":
             return False
         return _fits(piece) if self.is_forced else _pays(piece)
+
+    @property
+    def unless_equivalent(self) -> str | None:
+        """The layout's name, unless a check has shown that both give the same answers."""
+        return None if self.check and self.check["verdict"] == "agrees" else self.used
 
     def to_json(self) -> Json:
         return {"used": self.used, "why": self.why} | ({"check": self.check} if self.check else {})
@@ -87,8 +91,15 @@ def spread_over_answers(pieces: Iterable[Piece], count: int) -> list[Piece]:
 
 
 def compare(pairs: Sequence[tuple[Piece, Piece]]) -> Json:
-    """Each group's mean difference between packed and single probabilities. One harmed group is enough."""
+    """Each pair is a packed piece and its twin that was asked alone."""
     answered = [(decode_answers(a.answers), decode_answers(b.answers)) for a, b in pairs if a.answers and b.answers]
+    worst = worst_difference(answered)
+    verdict = "differs" if worst > TOLERANCE else "agrees" if len(answered) > len(pairs) / 2 else "incomplete"
+    return {"verdict": verdict, "items": len(answered), "worst_mean_difference": round(worst, 3)}
+
+
+def worst_difference(answered: Sequence[tuple[list[Answer], list[Answer]]]) -> float:
+    """The mean gap between packed and single probabilities, in the group of answers where it is widest."""
     groups: dict[tuple[int, str], list[float]] = defaultdict(list)
     for question in range(len(answered[0][0]) if answered else 0):
         both = [(packed[question], single[question]) for packed, single in answered]
@@ -98,9 +109,7 @@ def compare(pairs: Sequence[tuple[Piece, Piece]]) -> Json:
             gap = max(abs(a - b) for a, b in zip(packed.distribution, single.distribution, strict=True))
             for group in _groups_of(packed, single, usual):
                 groups[question, group].append(gap)
-    worst = max((sum(gaps) / len(gaps) for gaps in groups.values()), default=0)
-    verdict = "differs" if worst > TOLERANCE else "agrees" if len(answered) > len(pairs) / 2 else "incomplete"
-    return {"verdict": verdict, "items": len(answered), "worst_mean_difference": round(worst, 3)}
+    return max((sum(gaps) / len(gaps) for gaps in groups.values()), default=0)
 
 
 def _groups_of(packed: Answer, single: Answer, usual_pick: int) -> list[str]:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from jev_plugin.bulk.batch import Batch, off_the_loop
@@ -20,7 +20,7 @@ from jev_plugin.judge import Form, Judge
 from jev_plugin.judge.work import dollars
 from jev_plugin.questions import check_state, questions_to_json
 from jev_plugin.sources.question_sets import questions_or_set
-from jev_plugin.sources.source import Source, SourceSpec
+from jev_plugin.sources.source import Source, SourceSpec, has_columns
 from jev_plugin.thresholds import drift_warnings
 
 DEFAULT_MAX_COST_USD = 0.50
@@ -64,14 +64,18 @@ class _Mapping:
         context = asked.context if options.context in (None, "") else options.context
         self._context = None if context is None else check_state(context, "context")
         self._job = judge.new_job(
-            "map", options.model or asked.model, use_cache=options.cache, is_bulk=True, max_cost_usd=options.max_cost_usd
+            "map",
+            options.model or asked.model,
+            use_cache=options.cache,
+            is_bulk=True,
+            max_cost_usd=options.max_cost_usd,
         )
         self._form = Form(asked.questions, judge.new_masker(), of_items=True, context=self._context)
         self._output = Output(judge, options.out, SUFFIXES) if options.out else None
         paths = [options.source] if isinstance(options.source, str) else options.source or []
-        # A set's fields are for tables, and must not stop the same set from being asked about files or plain strings.
-        fields = options.fields or (asked.fields if options.unit in ("auto", "row") and not options.items else ())
-        self._spec = SourceSpec(paths, options.items, options.stdin, options.unit, list(fields), options.header)
+        self._spec = SourceSpec(paths, options.items, options.stdin, options.unit, options.fields or [], options.header)
+        if asked.fields and not options.fields and has_columns(judge.workspace, self._spec):
+            self._spec = replace(self._spec, fields=list(asked.fields))
         self._most_tokens = largest_item_tokens(self._form, judge.memory.resolve(self._job.model).version)
         never_read = [self._output.path] if self._output else []
         self._source = Source(judge.workspace, self._spec, self._form.masker, self._most_tokens, never_read)
@@ -106,13 +110,19 @@ class _Mapping:
 
     async def run(self) -> Json:
         judge, job = self._judge, self._job
-        job.work = judge.store.db.fingerprint(self._kind_of_work() + encode([judge.project, self._spec.paths, self._options.limit]))
-        about = {"source": self._spec.paths or "inline items", "set": self._options.set, "context": json.loads(self._form.context or "null")}
-        with recorded(judge, job, {name: fact for name, fact in about.items() if fact}, self._form.questions) as recording:
+        job.work = judge.store.db.fingerprint(
+            self._kind_of_work() + encode([judge.project, self._spec.paths, self._options.limit])
+        )
+        about = {
+            "source": self._spec.paths or "inline items",
+            "set": self._options.set,
+            "context": json.loads(self._form.context or "null"),
+        }
+        with recorded(
+            judge, job, {name: fact for name, fact in about.items() if fact}, self._form.questions
+        ) as recording:
             engine, estimate = await self._plan()
             await engine.run(estimate)
-            if engine.stopped_by and (not job.version or engine.stopped_by.kind == "storage"):
-                raise engine.stopped_by
             await off_the_loop(self._save(recording, engine))
         return await asyncio.to_thread(self._result, recording, engine)
 
@@ -131,13 +141,25 @@ class _Mapping:
         if self._output and self._is_sample:
             self._output.check(complete=False)
         engine = Engine(
-            self._judge, self._job, self._batch, whole_input, chosen, self._options.layout, self._kind_of_work(), self._progress
+            self._judge,
+            self._job,
+            self._batch,
+            whole_input,
+            chosen,
+            self._options.layout,
+            self._kind_of_work(),
+            self._progress,
         )
         return engine, await engine.plan()
 
     def _description(self, engine: Engine) -> Json:
         masked = {"masked": dict(self._form.masker.counts)} if self._form.masker.counts else {}
-        return {"source": self._source.describe(), "layout": engine.layout.to_json(), **masked, **self._tally.problems()}
+        return {
+            "source": self._source.describe(),
+            "layout": engine.layout.to_json(),
+            **masked,
+            **self._tally.problems(),
+        }
 
     def _save(self, recording: Recording, engine: Engine) -> Iterator[None]:
         store, keep_text = self._judge.store, self._judge.settings.history == "full"
@@ -158,7 +180,9 @@ class _Mapping:
         details = {
             "counts": self._tally.counts,
             "by_question": self._tally.by_question(),
-            "thresholds": [(tuned := self._asked.thresholds.get(name)) and asdict(tuned) for name in self._asked.questions],
+            "thresholds": [
+                (tuned := self._asked.thresholds.get(name)) and asdict(tuned) for name in self._asked.questions
+            ],
             "source": {name: description["source"].get(name) for name in ("unit", "encoding")},
             "layout": description["layout"],
             "fingerprint": store.db.fingerprint(self._source.fingerprint).hex(),
@@ -190,7 +214,9 @@ class _Mapping:
             "requests": job.requests,
             **run.words["description"],
         }
-        warnings = drift_warnings(asked.thresholds, asked.questions, self._context, job.version, engine.layout.used)
+        warnings = drift_warnings(
+            asked.thresholds, asked.questions, self._context, job.version, engine.layout.unless_equivalent
+        )
         if engine.stopped_by:
             head["stopped_by"] = engine.stopped_by.to_json()
         if self._output:

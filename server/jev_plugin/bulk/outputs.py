@@ -2,12 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
 from jev_plugin.errors import invalid, listed
+from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Judge
 from jev_plugin.sources.atomic_file import replacing
 
@@ -28,9 +29,13 @@ class Output:
         if earlier is None or not self.path.is_file():
             raise invalid(f"{self.name} exists and was not written by jev, so it is not replaced. Choose another out.")
         if earlier["content"] != _content_hash(self.path):
-            raise invalid(f"{self.name} has been changed since jev wrote it, so it is not replaced. Choose another out.")
+            raise invalid(
+                f"{self.name} has been changed since jev wrote it, so it is not replaced. Choose another out."
+            )
         if earlier["complete"] and not complete:
-            raise invalid(f"{self.name} holds a complete result, which a sample or a part never replaces. Choose another out.")
+            raise invalid(
+                f"{self.name} holds a complete result, which a sample or a part never replaces. Choose another out."
+            )
 
     @contextmanager
     def writing(self, *, complete: bool, encoding: str = "utf-8") -> Iterator[TextIO]:
@@ -39,6 +44,10 @@ class Output:
             yield file
             self.check(complete=complete)
         self._runs.remember_output(self.path, _content_hash(self.path), complete=complete)
+
+    def write_lines(self, lines: Iterable[Json], *, complete: bool) -> None:
+        with self.writing(complete=complete) as file:
+            file.writelines(encode(line) + "\n" for line in lines)
 
 
 def _content_hash(path: Path) -> bytes:

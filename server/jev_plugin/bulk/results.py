@@ -11,11 +11,9 @@ from jev_plugin.bulk.summary import NOTE, REPLY_CHARACTERS
 from jev_plugin.errors import invalid
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Judge
-from jev_plugin.store.runs import ANSWER_FILTERS, ITEM_FILTERS, ORDERS, Selection
-from jev_plugin.thresholds import GATES
+from jev_plugin.store.runs import Selection
+from jev_plugin.vocabulary import GATES, UNJUDGED
 
-FILTERS = (*ANSWER_FILTERS, *ITEM_FILTERS)
-ORDER_NAMES = tuple(ORDERS)
 _CHARACTERS_PER_ROW = 150
 
 
@@ -38,7 +36,7 @@ class Query:
 def results(judge: Judge, query: Query) -> Json:
     run = StoredRun.find(judge, query.run_id)
     result: Json = {"run_id": run.call["id"]}
-    if query.filter in ITEM_FILTERS:
+    if query.filter in UNJUDGED:
         positions = run.runs.positions_with_status(run.seq, query.filter or "")
         if query.out:
             return result | _export(run, query, positions, None)
@@ -47,7 +45,9 @@ def results(judge: Judge, query: Query) -> Json:
         return _page(result, len(positions), rows, query)
     selection = _selection(run, query)
     if query.out:
-        return result | _export(run, query, run.runs.positions(run.seq, selection) if selection.is_filtered else None, selection)
+        return result | _export(
+            run, query, run.runs.positions(run.seq, selection) if selection.is_filtered else None, selection
+        )
     result["question"] = run.names[selection.question]
     if selection.threshold is not None:
         yes = run.runs.count(run.seq, run.select(query.question, threshold=selection.threshold, decision=1))
@@ -70,8 +70,13 @@ def _selection(run: StoredRun, query: Query) -> Selection:
     if query.threshold is not None and question.type != "noul":
         raise invalid(f"threshold applies to a noul, and {name} is a {question.type}. Use min and max.")
     if query.filter in GATES and not run.thresholds[index]:
-        raise invalid(f"{name} had no tuned thresholds in this run, so nothing is {query.filter}. Use min and max, or filter uncertain.")
-    usual_order = "uncertain" if query.filter in ("uncertain", "review") else "input" if question.type == "choice" else "top"
+        raise invalid(
+            f"{name} had no tuned thresholds in this run, so nothing is {query.filter}. Use min and max, or filter "
+            "uncertain."
+        )
+    usual_order = (
+        "uncertain" if query.filter in ("uncertain", "review") else "input" if question.type == "choice" else "top"
+    )
     return run.select(
         name,
         only=query.filter,

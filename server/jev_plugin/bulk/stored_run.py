@@ -12,7 +12,8 @@ from jev_plugin.judge import Judge
 from jev_plugin.questions import Questions, questions_from_json
 from jev_plugin.store.database import Row
 from jev_plugin.store.runs import Selection
-from jev_plugin.thresholds import GATES, Threshold
+from jev_plugin.thresholds import Threshold
+from jev_plugin.vocabulary import GATES
 
 # Where the history keeps no text, the words of this process's latest runs are held here instead.
 _unstored_words: OrderedDict[str, Json] = OrderedDict()
@@ -31,7 +32,10 @@ def find_call(judge: Judge, call_id: str) -> Row:
     judge.store.db.flush()
     call = judge.store.history.find(call_id.strip(), judge.project if judge.workspace.confined else None)
     if call is None:
-        raise invalid(f"No call or run has the id {shortened(call_id, 60)!r} here. It may have been pruned; jev_history lists those that remain.")
+        raise invalid(
+            f"No call or run has the id {shortened(call_id, 60)!r} here. It may have been pruned; jev_history "
+            "lists those that remain."
+        )
     return call
 
 
@@ -92,7 +96,9 @@ class StoredRun:
         elif stored["reviewed"]:
             row["reviewed"] = True
         if with_others and 1 < len(answers) <= _OTHER_ANSWERS_SHOWN:
-            row["others"] = {name: self._decided(n, position) for n, name in enumerate(self.names) if n != selection.question}
+            row["others"] = {
+                name: self._decided(n, position) for n, name in enumerate(self.names) if n != selection.question
+            }
         if excerpt_length and (content := self.content_at(position, selection.question)) is not None:
             row["excerpt"] = excerpt(content, excerpt_length)
         return row

@@ -44,7 +44,11 @@ def summarise(run: StoredRun, head: Json, top: int) -> Json:
     full = {name: question_summary(run, name, top) for name in shown}
     for detail in _FROM_MOST_TO_LEAST:
         summary = {name: _trimmed(full[name], detail) for name in shown[: detail.questions]}
-        result = {**head, "summary": summary, "note": f"{NOTE} jev_results pages, filters and exports for free."}
+        result = {
+            **head,
+            "summary": summary,
+            "note": f"{NOTE} jev_results pages, filters and exports for free.",
+        }
         if len(summary) < len(run.names) and summary:
             result["questions_not_shown"] = len(run.names) - len(summary)
         if len(encode(result)) <= room:
@@ -97,7 +101,9 @@ def question_summary(run: StoredRun, name: str, top: int) -> Json:
         summary["gates"] = tally["gates"]
     if question.type == "choice":
         commonest = list(summary["counts"])[: min(top, _LEAST_CERTAIN)]
-        summary["examples"] = [row for option in commonest for row in rows(1, decision=question.outcomes.index(option), order="top")]
+        summary["examples"] = [
+            row for option in commonest for row in rows(1, decision=question.outcomes.index(option), order="top")
+        ]
     else:
         if question.type == "noul":
             least = MATCH_FROM if not threshold or threshold.accept is None else threshold.accept

@@ -14,8 +14,9 @@ from jev_plugin.judge import Form
 from jev_plugin.sources.source import Source
 from jev_plugin.sources.units import Item
 from jev_plugin.store.runs import StoredAnswer, StoredItem
-from jev_plugin.thresholds import GATES, Threshold
+from jev_plugin.thresholds import Threshold
 from jev_plugin.tokens import STATE_LIMIT
+from jev_plugin.vocabulary import GATES
 
 NOT_SAMPLED = "outside the sample"
 
@@ -57,7 +58,11 @@ class Entry(NamedTuple):
 def largest_item_tokens(form: Form, version: str) -> int:
     room = _SAFE_STATE_TOKENS - form.shared_tokens - form.longest_question_tokens
     if room < _SMALLEST_ITEM_TOKENS:
-        raise JevError("too_large", f"The context and the longest question leave no room for an item within {STATE_LIMIT:,} tokens. Shorten them.")
+        raise JevError(
+            "too_large",
+            f"The context and the longest question leave no room for an item within {STATE_LIMIT:,} tokens. "
+            "Shorten them.",
+        )
     return room if is_jev(version) else min(room, _OTHER_MODEL_ITEM_TOKENS)
 
 

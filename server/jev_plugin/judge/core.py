@@ -1,5 +1,6 @@
 """From a request to its answers: the cache first, then the budget, the API and the ledger."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -32,6 +33,7 @@ class _Bought(NamedTuple):
     version: str
     input_tokens: int
     output_tokens: int
+    latency_ms: float
 
 
 class Judge:
@@ -48,6 +50,7 @@ class Judge:
         self._in_flight: InFlight[_Bought] = InFlight()
 
     async def close(self) -> None:
+        await asyncio.sleep(0)  # lets a cancelled request record what it may have cost
         await self.client.close()
         self.records.close()
 
@@ -58,7 +61,7 @@ class Judge:
         key = None
         with suppress(JevError):  # a faulty key matters only once something has to be sent
             key = find_key(self.settings)
-        return Masker(key and key.value)
+        return Masker(key.value if key else None)
 
     def resolve(self, job: Job) -> Resolution:
         try:
@@ -74,40 +77,14 @@ class Judge:
         if not is_trusted and all(entries):
             # One question asked again shows whether the alias still means this version.
             entries = [None, *entries[1:]] if is_jev(version) else [None] * len(entries)
-        known = {n: (answer_of(entry), entry) for n, entry in enumerate(entries) if entry}
-        fresh: dict[int, Answer] = {}
-        waiting = [[n for n, entry in enumerate(entries) if entry is None]] if len(known) < len(entries) else []
-        moves = 0
-        while waiting:
-            positions = waiting.pop()
-            try:
-                bought, is_shared = await self._buy_once(job, request.only(positions), version)
-            except JevError as error:
-                # Whoever packed a request splits it by item, which tells more than splitting it by question.
-                if error.kind != "too_large" or len(positions) < 2 or request.is_packed or not is_jev(version):
-                    raise
-                waiting += [positions[len(positions) // 2 :], positions[: len(positions) // 2]]
-                continue
-            if bought.version != version and (known or fresh):
-                if (moves := moves + 1) > MOST_VERSION_MOVES:
-                    raise unsteady_model(job.model)
-                waiting.append([*known, *fresh])
-                known, fresh = {}, {}
-            version = bought.version
-            share = Entry("", bought.input_tokens / len(positions), bought.output_tokens / len(positions))
-            for n, answer in zip(positions, bought.answers, strict=True):
-                if is_shared:
-                    known[n] = (answer, share)
-                else:
-                    fresh[n] = answer
-        job.version = version
-        return Outcome(
-            [fresh.get(n) or known[n][0] for n in range(len(entries))],
-            version,
-            len(known),
-            sum(entry.input_tokens for _, entry in known.values()),
-            sum(entry.output_tokens for _, entry in known.values()),
-        )
+        outcome = Outcome(version)
+        for position, entry in enumerate(entries):
+            if entry:
+                outcome.reuse({position: answer_of(entry)}, entry.input_tokens, entry.output_tokens)
+        if missing := [position for position, entry in enumerate(entries) if entry is None]:
+            await self._buy_missing(job, request, missing, outcome)
+        job.version = outcome.version
+        return outcome
 
     async def probe(self, job: Job, request: Request) -> None:
         """Raises unless the API answers now, whatever the cache holds."""
@@ -131,6 +108,27 @@ class Judge:
             except JevError as error:
                 job.storage_trouble = error
         return [None] * len(request.ids)
+
+    async def _buy_missing(self, job: Job, request: Request, missing: list[int], outcome: Outcome) -> None:
+        waiting, moves = [missing], 0
+        while waiting:
+            positions = waiting.pop()
+            try:
+                bought, is_shared = await self._buy_once(job, request.only(positions), outcome.version)
+            except JevError as error:
+                # Whoever packed a request splits it by item, which tells more than splitting it by question.
+                can_split = len(positions) > 1 and not request.is_packed and is_jev(outcome.version)
+                if error.kind != "too_large" or not can_split:
+                    raise
+                waiting += [positions[len(positions) // 2 :], positions[: len(positions) // 2]]
+                continue
+            if older := outcome.move_to(bought.version):
+                if (moves := moves + 1) > MOST_VERSION_MOVES:
+                    raise unsteady_model(job.model)
+                waiting.append(older)
+            answers = dict(zip(positions, bought.answers, strict=True))
+            (outcome.reuse if is_shared else outcome.add)(answers, bought.input_tokens, bought.output_tokens)
+            outcome.latency_ms += bought.latency_ms
 
     async def _buy_once(self, job: Job, request: Request, version: str) -> tuple[_Bought, bool]:
         if not job.use_cache:
@@ -159,7 +157,7 @@ class Judge:
             weight = min(0.5, estimate / 20_000)
             self.token_ratio += weight * (reply.input_tokens / estimate - self.token_ratio)
         job.request_id, job.extras = reply.request_id, reply.extras
-        return _Bought(answers, version, *tokens)
+        return _Bought(answers, version, *tokens, latency_ms)
 
     def _settle(
         self,
@@ -174,7 +172,10 @@ class Judge:
         """The charge and the answers go into one transaction, also when the request failed or was cancelled."""
         tokens, cost = (0, 0), 0.0
         if reply:
-            tokens = (round(delivery.tokens) if reply.input_tokens is None else reply.input_tokens, reply.output_tokens)
+            tokens = (
+                round(delivery.tokens) if reply.input_tokens is None else reply.input_tokens,
+                reply.output_tokens,
+            )
             cost = self.budget.price(version, tokens[0]) if reply.reported_cost_usd is None else reply.reported_cost_usd
             job.requests += 1
             job.input_tokens += tokens[0]

@@ -30,7 +30,9 @@ class Form:
         self._shapes = list(self.questions.values())
         self._wires = [question.wire for question in self._shapes]
         self._before_item = f'{{"context":{self.context},"item":' if self.context else '{"item":'
-        if [len(question.outcomes) for question in questions.values()] != [len(shape.outcomes) for shape in self._shapes]:
+        if [len(question.outcomes) for question in questions.values()] != [
+            len(shape.outcomes) for shape in self._shapes
+        ]:
             raise invalid("Two option names are the same once secrets are masked. Name the options by meaning.")
 
     def text_of(self, content: Any) -> str:

@@ -39,7 +39,9 @@ class Memory:
             return recalled
         return [entries if all(entries) else [None] * len(entries) for entries in recalled]
 
-    def remember(self, job: Job, version: str, request: Request, answers: Sequence[Answer], tokens: tuple[int, int]) -> None:
+    def remember(
+        self, job: Job, version: str, request: Request, answers: Sequence[Answer], tokens: tuple[int, int]
+    ) -> None:
         input_share, output_share = (count / len(answers) for count in tokens)
         entries = [Entry(encode(answer), input_share, output_share) for answer in answers]
         self._cache.put(self._keys(version, request), entries, job.work)

@@ -109,7 +109,11 @@ class Records:
             "timeout_count": job.attempts.timeouts,
             "status": "error" if error else "success",
         }
-        print(encode(line | {name: value for name, value in known.items() if value is not None}), file=sys.stderr, flush=True)
+        print(
+            encode(line | {name: value for name, value in known.items() if value is not None}),
+            file=sys.stderr,
+            flush=True,
+        )
 
     def _flush(self) -> None:
         self._flush_timer = None

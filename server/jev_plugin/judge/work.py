@@ -34,7 +34,11 @@ class Request:
         )
 
     def questions_json(self) -> str:
-        return "{" + ",".join(f"{encode(name)}:{asked}" for name, asked in zip(self.ids, self.questions, strict=True)) + "}"
+        return (
+            "{"
+            + ",".join(f"{encode(name)}:{asked}" for name, asked in zip(self.ids, self.questions, strict=True))
+            + "}"
+        )
 
     def estimated_tokens(self) -> int:
         asked = estimate_tokens("".join(self.questions)) + QUESTION_OVERHEAD * len(self.questions)
@@ -43,11 +47,37 @@ class Request:
 
 @dataclass(slots=True)
 class Outcome:
-    answers: list[Answer]
-    version: str  # the model version behind every one of them
+    version: str  # the model version behind every answer
+    by_position: dict[int, Answer] = field(default_factory=dict)
+    input_tokens: float = 0
+    output_tokens: float = 0
+    latency_ms: float = 0
     reused: int = 0  # answers that this caller did not pay for
     reused_input_tokens: float = 0
     reused_output_tokens: float = 0
+
+    @property
+    def answers(self) -> list[Answer]:
+        return [self.by_position[position] for position in range(len(self.by_position))]
+
+    def add(self, answers: dict[int, Answer], input_tokens: float, output_tokens: float) -> None:
+        self.by_position |= answers
+        self.input_tokens += input_tokens
+        self.output_tokens += output_tokens
+
+    def reuse(self, answers: dict[int, Answer], input_tokens: float, output_tokens: float) -> None:
+        self.by_position |= answers
+        self.reused += len(answers)
+        self.reused_input_tokens += input_tokens
+        self.reused_output_tokens += output_tokens
+
+    def move_to(self, version: str) -> list[int]:
+        """Drops the answers of any other version, and returns their positions."""
+        if version == self.version:
+            return []
+        dropped, self.by_position, self.version = sorted(self.by_position), {}, version
+        self.reused, self.reused_input_tokens, self.reused_output_tokens = 0, 0, 0
+        return dropped
 
 
 @dataclass(slots=True)

@@ -14,15 +14,26 @@ from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form, Judge
 from jev_plugin.keys import bridge_home
 from jev_plugin.questions import Question, Questions
-from jev_plugin.reports.review import VERDICTS, Target, record
+from jev_plugin.reports.review import Target, record
 from jev_plugin.store.bridge_file import claim_import, read_bridge_table
 from jev_plugin.store.database import Row
 from jev_plugin.store.history import Call
 from jev_plugin.store.ledger import Charge
 from jev_plugin.store.reviews import WHOLE_CALL, Review
+from jev_plugin.vocabulary import VERDICTS
 
 _SAME_NAME = (
-    *("id", "ts", "session", "client", "requested_model", "resolved_model", "status", "latency_ms", "attempts"),
+    *(
+        "id",
+        "ts",
+        "session",
+        "client",
+        "requested_model",
+        "resolved_model",
+        "status",
+        "latency_ms",
+        "attempts",
+    ),
     *("input_tokens", "output_tokens", "cost_usd", "cached", "forced"),
 )
 
@@ -44,7 +55,9 @@ def _import_charge(judge: Judge, row: Row, project: str) -> list[str]:
     if not claim_import(judge.store.db, f"charge {row['row_id']} {row['ts']}"):
         return ["already_imported"]
     is_hit, failed = bool(row["cached"]), not row["cached"] and row["status"] != 200
-    amounts = {name: row[name] for name in ("input_tokens", "output_tokens", "cost_usd", "saved_input_tokens", "saved_usd")}
+    amounts = {
+        name: row[name] for name in ("input_tokens", "output_tokens", "cost_usd", "saved_input_tokens", "saved_usd")
+    }
     judge.store.ledger.add(
         Charge(
             row["ts"],
@@ -108,7 +121,10 @@ def _questions(stored: Any, answers: Json) -> Questions:
 
 def _answers(raw: Json, questions: Questions) -> list[Answer] | None:
     with suppress(JevError):  # jev-bridge stored malformed replies too
-        return Reply.parse(encode({"answers": raw}).encode(), None).answers(list(questions), list(questions.values())) or None
+        return (
+            Reply.parse(encode({"answers": raw}).encode(), None).answers(list(questions), list(questions.values()))
+            or None
+        )
     return None
 
 
@@ -120,5 +136,13 @@ def _review(judge: Judge, row: Row, questions: Questions) -> Review:
             labels[name] = read_label(questions[name], label, name)
         except (JevError, KeyError):
             unread[name] = label
-    note = "\n".join(filter(None, [row["note"], unread and f"Labels that fit no question: {encode(unread)}"]))
-    return Review(row["reviewed_at"] or row["ts"], "unknown", False, False, row["verdict"], judge.new_masker().text(note) or None, labels)
+    note = "\n".join(filter(None, [row["note"], f"Labels that fit no question: {encode(unread)}" if unread else None]))
+    return Review(
+        row["reviewed_at"] or row["ts"],
+        "unknown",
+        False,
+        False,
+        row["verdict"],
+        judge.new_masker().text(note) or None,
+        labels,
+    )

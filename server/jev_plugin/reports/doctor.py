@@ -73,7 +73,10 @@ def _endpoint(judge: Judge) -> str:
 def _database(judge: Judge) -> str:
     health = judge.store.db.health()
     if health["check"] != "ok":
-        raise JevError("storage", f"{judge.settings.database} is damaged ({health['check'][:80]}). Move it aside to start afresh.")
+        raise JevError(
+            "storage",
+            f"{judge.settings.database} is damaged ({health['check'][:80]}). Move it aside to start afresh.",
+        )
     return f"{judge.settings.database}, format {health['format']}, SQLite {health['sqlite']}"
 
 
@@ -82,7 +85,11 @@ def _file_modes(judge: Judge) -> str:
         return "not checked on Windows"
     settings = judge.settings
     wanted = {settings.home: 0o700, settings.env_file: 0o600} | dict.fromkeys(judge.store.db.files(), 0o600)
-    fixes = [f"chmod {mode:o} '{path}'" for path, mode in wanted.items() if path.exists() and stat.S_IMODE(path.stat().st_mode) & 0o077]
+    fixes = [
+        f"chmod {mode:o} '{path}'"
+        for path, mode in wanted.items()
+        if path.exists() and stat.S_IMODE(path.stat().st_mode) & 0o077
+    ]
     if fixes:
         raise invalid(f"Other users can read jev's files. Run: {'; '.join(fixes)}")
     return "only you can read jev's files"
@@ -100,4 +107,10 @@ def _budget(judge: Judge) -> str:
     return f"${state['left_usd']:.4f} of ${state['daily_usd']:g} left today"
 
 
-_CHECKS = {"key": _key, "endpoint": _endpoint, "database": _database, "file modes": _file_modes, "budget": _budget}
+_CHECKS = {
+    "key": _key,
+    "endpoint": _endpoint,
+    "database": _database,
+    "file modes": _file_modes,
+    "budget": _budget,
+}

@@ -15,8 +15,8 @@ from jev_plugin.store.database import Row, now_ms
 from jev_plugin.store.history import Window
 from jev_plugin.store.reviews import WHOLE_CALL, Label, Review
 from jev_plugin.store.runs import AUDITED, REVIEWED, UNREVIEWED
+from jev_plugin.vocabulary import VERDICTS
 
-VERDICTS = ("correct", "partial", "incorrect")
 MAX_ITEMS = 1_000
 _LONGEST_NOTE = 4_000
 _MOST_QUESTIONS_SHOWN = 10
@@ -137,7 +137,15 @@ def record(judge: Judge, target: Target, new: Review) -> Standing:
         standing = Standing.of([*store.reviews.of(seq, target.position), new])
         truths = target.truth(standing)
         labels = [
-            Label(name, _wording(judge, target, name), subject, truths[name][0] == decision, *truths[name][1:], standing.audit, new.ts)
+            Label(
+                name,
+                _wording(judge, target, name),
+                subject,
+                truths[name][0] == decision,
+                *truths[name][1:],
+                standing.audit,
+                new.ts,
+            )
             for name, decision, subject in zip(target.questions, target.decisions, target.subjects, strict=True)
             if name in truths
         ]
@@ -157,7 +165,11 @@ def accuracy(judge: Judge, window: Window, call: int | None = None) -> Json:
     rows = judge.store.reviews.accuracy(window, call)
     overall = proportion(sum(row["right_count"] for row in rows), sum(row["n"] for row in rows))
     by_question = [
-        {"question": row["question"], **proportion(row["right_count"], row["n"]), "by_person": row["by_person"]}
+        {
+            "question": row["question"],
+            **proportion(row["right_count"], row["n"]),
+            "by_person": row["by_person"],
+        }
         | ({"implied": row["implied"]} if row["implied"] else {})
         | ({"audit": proportion(row["audit_right"], row["audit_n"])} if row["audit_n"] else {})
         for row in rows[:_MOST_QUESTIONS_SHOWN]
@@ -177,7 +189,9 @@ def _review_items(judge: Judge, run: StoredRun, items: Sequence[Any], author: st
     refs = [as_text(item["ref"]) for item in items]
     positions = run.runs.positions_of_refs(run.seq, refs)
     if missing := [ref for ref in refs if ref not in positions]:
-        raise invalid(f"{run.call['id']} has no judged item with the ref {listed(missing)}. Copy refs from jev_results.")
+        raise invalid(
+            f"{run.call['id']} has no judged item with the ref {listed(missing)}. Copy refs from jev_results."
+        )
     corrected = 0
     with judge.store.db.write():
         for n, (item, ref) in enumerate(zip(items, refs, strict=True)):
@@ -185,7 +199,13 @@ def _review_items(judge: Judge, run: StoredRun, items: Sequence[Any], author: st
             standing = record(judge, target, _checked(judge, target, item, f"items.{n}.", author, audit))
             corrected += target.verdict(standing) in ("partial", "incorrect")
     by_question = accuracy(judge, Window(0, None), run.seq)["by_question"]
-    return {"run_id": run.call["id"], "reviewed": len(items), "corrected": corrected, "by": author, "by_question": by_question}
+    return {
+        "run_id": run.call["id"],
+        "reviewed": len(items),
+        "corrected": corrected,
+        "by": author,
+        "by_question": by_question,
+    }
 
 
 def _checked(judge: Judge, target: Target, given: Json, where: str, author: str, audit: bool) -> Review:
@@ -197,13 +217,26 @@ def _checked(judge: Judge, target: Target, given: Json, where: str, author: str,
             raise invalid(f"{where}expected must be an object keyed by question: {listed(target.questions)}.")
         expected = dict.fromkeys(target.questions, expected)
     note = note and judge.new_masker().text(as_text(note))[:_LONGEST_NOTE]
-    new = Review(now_ms(), author, audit, False, verdict, note or None, read_labels(target.questions, expected or {}, f"{where}expected"))
+    new = Review(
+        now_ms(),
+        author,
+        audit,
+        False,
+        verdict,
+        note or None,
+        read_labels(target.questions, expected or {}, f"{where}expected"),
+    )
     if not (verdict or note or expected):
         if "verdict" not in given:
             raise invalid(f"Nothing to record: give {where}verdict, {where}expected or {where}note.")
         return new._replace(withdraws=True)
-    if verdict == "correct" and target.verdict(replace(Standing.of([new]), verdict=None)) in ("partial", "incorrect"):
-        raise invalid(f"{where}verdict is correct, but {where}expected differs from the answer. Drop the verdict, or change it.")
+    if verdict == "correct" and target.verdict(replace(Standing.of([new]), verdict=None)) in (
+        "partial",
+        "incorrect",
+    ):
+        raise invalid(
+            f"{where}verdict is correct, but {where}expected differs from the answer. Drop the verdict, or change it."
+        )
     return new
 
 

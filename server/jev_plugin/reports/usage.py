@@ -44,9 +44,15 @@ def usage(judge: Judge, days: float = 7) -> Json:
             for model, sums in _by(rows, "model").items()
             if sums["answered"] or sums["cost_usd"]
         ],
-        "by_job": [{"job": job, "calls": sums["calls"], "cost_usd": sums["cost_usd"]} for job, sums in _by(rows, "job").items()],
+        "by_job": [
+            {"job": job, "calls": sums["calls"], "cost_usd": sums["cost_usd"]} for job, sums in _by(rows, "job").items()
+        ],
         "by_project": [
-            {"project": PurePath(project).name or project, "calls": sums["calls"], "cost_usd": sums["cost_usd"]}
+            {
+                "project": PurePath(project).name or project,
+                "calls": sums["calls"],
+                "cost_usd": sums["cost_usd"],
+            }
             for project, sums in list(_by(rows, "project").items())[:_MOST_GROUPS]
         ],
         "budget": budget(judge),
@@ -84,4 +90,6 @@ def _by(rows: Sequence[Row], column: str) -> dict[str, Json]:
     groups = defaultdict(list)
     for row in rows:
         groups[row[column]].append(row)
-    return dict(sorted(((name, _sum(members)) for name, members in groups.items()), key=lambda pair: -pair[1]["cost_usd"]))
+    return dict(
+        sorted(((name, _sum(members)) for name, members in groups.items()), key=lambda pair: -pair[1]["cost_usd"])
+    )

@@ -38,10 +38,15 @@ def answer(evidence: Words, context: Words, question: dict[str, Any]) -> dict[st
     sought = _words(asked) | context
     if question["type"] == "noul":
         described = criteria or {}
-        shared = len(evidence & (sought | _words(described.get("true")))) - len(evidence & _words(described.get("false")))
+        shared = len(evidence & (sought | _words(described.get("true")))) - len(
+            evidence & _words(described.get("false"))
+        )
         # A fixed wobble from the evidence alone, so that rankings are not all ties.
         wobble = zlib.crc32(" ".join(sorted(evidence)).encode()) % 7 - 3
-        return {"type": "noul", "noul": round(_NOUL_BY_SHARED_WORDS[max(0, min(3, shared))] + wobble / 100, 2)}
+        return {
+            "type": "noul",
+            "noul": round(_NOUL_BY_SHARED_WORDS[max(0, min(3, shared))] + wobble / 100, 2),
+        }
     assert criteria is not None
     if question["type"] == "choice":
         probabilities = _spread([len(evidence & _words([name, text])) for name, text in criteria.items()])
@@ -57,7 +62,9 @@ def answer(evidence: Words, context: Words, question: dict[str, Any]) -> dict[st
 
 def _score(levels: list[Any], evidence: Words, reached: int) -> dict[str, Any]:
     n = len(levels)
-    probabilities = _spread([len(evidence & _words(text)) + 0.7 * (level == reached) for level, text in enumerate(levels)])
+    probabilities = _spread(
+        [len(evidence & _words(text)) + 0.7 * (level == reached) for level, text in enumerate(levels)]
+    )
     likeliest = probabilities.index(max(probabilities))
     distance = sum(probability * abs(level - likeliest) for level, probability in enumerate(probabilities))
     usual = sum(abs(level - (n - 1) / 2) for level in range(n)) / n or 1

@@ -22,7 +22,9 @@ Json = dict[str, Any]
 # A `Refusal` is any status and body at all. The others strike after the request has been billed.
 Fault = Refusal | Literal["reset", "stall", "cut"]
 
-_MODEL = re.compile(r"(?:~?typesafe(?:-ai)?/)?jev-(latest|preview|1\.1[34])(?:\.0)?(?:-simulated)?|typesafe(?:-ai)?/jev")
+_MODEL = re.compile(
+    r"(?:~?typesafe(?:-ai)?/)?jev-(latest|preview|1\.1[34])(?:\.0)?(?:-simulated)?|typesafe(?:-ai)?/jev"
+)
 _FIREWALL_PAGE = "<!DOCTYPE html><title>Attention Required</title>Sorry, you have been blocked"
 _REQUESTS_KEPT = 2_000
 _GATEWAY_USD_PER_TOKEN = 0.05e-6
@@ -47,7 +49,11 @@ class Totals:
 
 class Simulator:
     def __init__(
-        self, port: int = 0, latency_s: float = 0, requests_per_s: float = math.inf, tokens_per_s: float = math.inf
+        self,
+        port: int = 0,
+        latency_s: float = 0,
+        requests_per_s: float = math.inf,
+        tokens_per_s: float = math.inf,
     ) -> None:
         self.latency_s = latency_s
         self.requests_per_s = requests_per_s
@@ -134,7 +140,11 @@ def _in_envelope(path: str, requested: str, reply: Json) -> Json:
     if path.endswith("/ai/run"):
         return {"result": {"state": "Completed", "result": reply}, "success": True, "errors": []}
     if path.startswith("/api/"):
-        return reply | {"model": f"typesafe/{reply['model']}", "provider": "Simulator", "usage": reply["usage"] | {"cost": cost}}
+        return reply | {
+            "model": f"typesafe/{reply['model']}",
+            "provider": "Simulator",
+            "usage": reply["usage"] | {"cost": cost},
+        }
     if path.startswith("/typesafe/"):
         return reply | {"model": requested, "provider_metadata": {"gateway": {"cost": f"{cost:.10f}"}}}
     return reply
@@ -182,7 +192,9 @@ class _Handler(BaseHTTPRequestHandler):
         reply_at = time.monotonic() + simulator.latency_s
         data = self.rfile.read(int(self.headers.get("content-length", 0)))
         try:
-            reply, fault = simulator.respond(self.path, {name.lower(): value for name, value in self.headers.items()}, data)
+            reply, fault = simulator.respond(
+                self.path, {name.lower(): value for name, value in self.headers.items()}, data
+            )
         except Refusal as refusal:
             return self._send(refusal.status, refusal.body, refusal.headers)
         if simulator.latency_s or fault == "stall":
@@ -196,10 +208,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, status: int, body: Any, headers: dict[str, str] | None = None, *, cut: bool = False) -> None:
         data = (body if isinstance(body, str) else json.dumps(body)).encode()
-        fields = {"content-type": "text/html"} if isinstance(body, str) else {
-            "content-type": "application/json",
-            "x-typesafe-request-id": f"req_{secrets.token_hex(16)}",
-        }
+        fields = (
+            {"content-type": "text/html"}
+            if isinstance(body, str)
+            else {
+                "content-type": "application/json",
+                "x-typesafe-request-id": f"req_{secrets.token_hex(16)}",
+            }
+        )
         fields |= {"content-length": str(len(data)), **(headers or {})}
         head = "".join(f"{name}: {value}\r\n" for name, value in fields.items())
         self.wfile.write(f"HTTP/1.1 {status} -\r\n{head}\r\n".encode() + (data[: len(data) // 2] if cut else data))

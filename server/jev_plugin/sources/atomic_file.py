@@ -26,7 +26,9 @@ def replacing(path: Path, *, encoding: str) -> Iterator[TextIO]:
             os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
-        raise JevError("storage", f"Cannot write {path}: {error.strerror}. Close it elsewhere, or choose another path.") from None
+        raise JevError(
+            "storage", f"Cannot write {path}: {error.strerror}. Close it elsewhere, or choose another path."
+        ) from None
     finally:
         with suppress(OSError):
             draft.unlink()

@@ -4,7 +4,8 @@ import codecs
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from unidiff import PatchSet, UnidiffParseError
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchSet
 
 from jev_plugin.errors import invalid, shortened
 from jev_plugin.sources.documents import Document
@@ -22,7 +23,9 @@ def read_hunks(document: Document) -> Iterator[Hunk]:
         files = PatchSet(document.lines())
     except UnidiffParseError as error:
         cause = shortened(str(error).split(":")[0], 80)  # the rest quotes the file
-        raise invalid(f"{document.name} is not a whole unified diff ({cause}). Save it again with `git diff`.") from None
+        raise invalid(
+            f"{document.name} is not a whole unified diff ({cause}). Save it again with `git diff`."
+        ) from None
     if not files:
         raise invalid(f"{document.name} holds no unified diff. Save one with `git diff --no-color > change.diff`.")
     for file in files:
@@ -31,11 +34,19 @@ def read_hunks(document: Document) -> Iterator[Hunk]:
         if not file:
             yield Hunk(path, path, old_path, "")
         for hunk in file:
-            first, length = (hunk.target_start, hunk.target_length) if hunk.target_length else (hunk.source_start, hunk.source_length)
+            first, length = (
+                (hunk.target_start, hunk.target_length)
+                if hunk.target_length
+                else (hunk.source_start, hunk.source_length)
+            )
             yield Hunk(f"{path}:{first}-{first + length - 1}", path, old_path, str(hunk))
 
 
 def _path(name: str, prefix: str) -> str:
     if name.startswith('"'):  # git quotes an unusual name, with its bytes in octal
-        name = codecs.decode(name.strip('"').encode(), "unicode_escape", "replace").encode("latin-1", "replace").decode(errors="replace")
+        name = (
+            codecs.decode(name.strip('"').encode(), "unicode_escape", "replace")
+            .encode("latin-1", "replace")
+            .decode(errors="replace")
+        )
     return name.removeprefix(prefix)

@@ -56,7 +56,8 @@ class Document:
         while line := stream.readline(MAX_LINE_CHARACTERS):
             if len(line) == MAX_LINE_CHARACTERS:
                 raise JevError(
-                    "too_large", f"{self.name} has a line of over {MAX_LINE_CHARACTERS:,} characters. Break it into lines."
+                    "too_large",
+                    f"{self.name} has a line of over {MAX_LINE_CHARACTERS:,} characters. Break it into lines.",
                 )
             yield line
 

@@ -69,7 +69,9 @@ def _array_bounds(text: str, start: int, suffix: str) -> int | None:
         # Only the extent is wanted here, so no row is kept.
         value, end = json.JSONDecoder(strict=False, object_pairs_hook=len).raw_decode(text, start)
     except (ValueError, RecursionError):
-        is_one_row_a_line = not is_bare or (suffix != ".json" and not text[start + 1 : start + 200].lstrip().startswith("{"))
+        is_one_row_a_line = not is_bare or (
+            suffix != ".json" and not text[start + 1 : start + 200].lstrip().startswith("{")
+        )
         return None if is_one_row_a_line else max(text.rfind("]"), len(text) * (not text.rstrip().endswith("]")))
     if _skip(text, end) < len(text) or not (is_bare or value == 1):
         return None

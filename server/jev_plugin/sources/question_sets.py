@@ -28,6 +28,10 @@ class QuestionSet:
     thresholds: Thresholds = field(default_factory=dict)
     path: Path | None = None
 
+    @property
+    def speaks_of_items(self) -> bool:
+        return self.context is not None or any("`item" in question.wire for question in self.questions.values())
+
 
 def questions_or_set(workspace: Workspace, questions: Any, name: str | None) -> QuestionSet:
     if (questions is None) == (name is None):
@@ -56,7 +60,9 @@ def save_thresholds(workspace: Workspace, question_set: QuestionSet, tuned: Thre
     document = Document.read(workspace, question_set.path)
     root = compose(document.text(), document.name)
     if root is None or getattr(root, "flow_style", False) or "questions" not in (key.value for key, _ in root.value):
-        raise invalid(f"To hold thresholds, {document.name} must be block-style YAML with a `questions:` key. Nothing was saved.")
+        raise invalid(
+            f"To hold thresholds, {document.name} must be block-style YAML with a `questions:` key. Nothing was saved."
+        )
     lines = list(document.lines(keep_endings=True))
     newline = "\r\n" if lines[0].endswith("\r\n") else "\n"
     lines[-1] = lines[-1].rstrip("\r\n") + newline
@@ -67,7 +73,11 @@ def save_thresholds(workspace: Workspace, question_set: QuestionSet, tuned: Thre
             start, end = key.start_mark.line, following[0].start_mark.line if following else end
     while end > start and lines[end - 1].strip()[:1] in ("", "#", "`"):
         end -= 1
-    block = [f"{margin}  {comment[1].rstrip()}" for line in lines[start:end] if (comment := re.search(r"(?:^|\s)(#.*)", line))]
+    block = [
+        f"{margin}  {comment[1].rstrip()}"
+        for line in lines[start:end]
+        if (comment := re.search(r"(?:^|\s)(#.*)", line))
+    ]
     for name, threshold in (question_set.thresholds | tuned).items():
         values = ", ".join(f"{key}: {encode(value)}" for key, value in asdict(threshold).items() if value is not None)
         block.append(f"{margin}  {name if name.isidentifier() else encode(name)}: {{{values}}}")

@@ -13,12 +13,16 @@ from jev_plugin.jsontext import Json
 from jev_plugin.redaction import Masker
 from jev_plugin.sources.documents import STDIN, Document, NotText
 from jev_plugin.sources.units import TABLE_SUFFIXES, Item, UnitReader
-from jev_plugin.sources.workspace import Workspace, real_path
+from jev_plugin.sources.workspace import Workspace, is_glob, real_path
 
-UNITS = ("auto", "row", "file", "line", "chunk", "hunk")
 MAX_ITEMS = 1_000_000
 
-_UNIT_OF_SUFFIX = dict.fromkeys(TABLE_SUFFIXES, "row") | {".log": "line", ".txt": "line", ".diff": "hunk", ".patch": "hunk"}
+_UNIT_OF_SUFFIX = dict.fromkeys(TABLE_SUFFIXES, "row") | {
+    ".log": "line",
+    ".txt": "line",
+    ".diff": "hunk",
+    ".patch": "hunk",
+}
 _SHEET = re.compile(r"(.*\.xls[xm])#(.+)", re.IGNORECASE)
 _DIFF_START = re.compile(rb"^(diff --git |--- .*\r?\n\+\+\+ )", re.MULTILINE)
 
@@ -33,11 +37,22 @@ class SourceSpec:
     header: bool = True
 
 
+def split_sheet(name: str) -> tuple[str, str | None]:
+    """`book.xlsx#Sheet` as its two halves."""
+    found = _SHEET.fullmatch(name)
+    return (found[1], found[2]) if found else (name, None)
+
+
 class Source:
     """`columns`, `describe` and `fingerprint` are complete once it has been read to its end."""
 
     def __init__(
-        self, workspace: Workspace, spec: SourceSpec, masker: Masker, most_tokens: int, never_read: Sequence[Path] = ()
+        self,
+        workspace: Workspace,
+        spec: SourceSpec,
+        masker: Masker,
+        most_tokens: int,
+        never_read: Sequence[Path] = (),
     ) -> None:
         if bool(spec.paths) == (spec.items is not None):
             raise invalid("Give either source (a path, a glob or a list of them) or items, and not both.")
@@ -47,19 +62,24 @@ class Source:
         self._encodings: dict[str, None] = {}
         self._contents = hashlib.blake2b(digest_size=16)
         self._only_file: Document | None = None
-        self.unit = self._choose_unit()
+        self.unit = _choose_unit(workspace, spec)
         if spec.fields and self.unit not in ("row", "item"):
-            raise invalid(f"fields chooses a table's columns, but the unit here is {self.unit}. Drop fields, or set unit to row.")
+            raise invalid(
+                f"fields chooses a table's columns, but the unit here is {self.unit}. Drop fields, or set unit to row."
+            )
 
     def __iter__(self) -> Iterator[Item]:
         self._contents = hashlib.blake2b(digest_size=16)
+        self._workspace.read_deny_rules_again()
         count = 0
         for count, item in enumerate(self._items(), 1):
             if count > MAX_ITEMS:
                 raise JevError("too_large", f"The source has over {MAX_ITEMS:,} items. Map it in parts.")
             yield item
         if not count:
-            raise invalid(f"There is nothing to judge in {listed(self._spec.paths) or 'items'}: no {self.unit}s were found.")
+            raise invalid(
+                f"There is nothing to judge in {listed(self._spec.paths) or 'items'}: no {self.unit}s were found."
+            )
 
     @property
     def columns(self) -> list[str]:
@@ -82,35 +102,6 @@ class Source:
         }
         return {name: fact for name, fact in facts.items() if fact}
 
-    def _choose_unit(self) -> str:
-        spec = self._spec
-        if spec.items is not None:
-            return "item"
-        if spec.unit != "auto":
-            return spec.unit
-        if spec.stdin is not None:
-            start = spec.stdin[:65_536]
-            is_table = spec.fields or start.lstrip().startswith((b"{", b"[{", b'["', b"[\n", b"PK\x03\x04"))
-            return "row" if is_table else "hunk" if _DIFF_START.search(start) else "line"
-        if spec.fields:
-            return "row"
-        named = [self._named_file(name) for name in spec.paths]
-        suffixes = {Path(file[0]).suffix.lower() if file else "" for file in named}
-        units = {_UNIT_OF_SUFFIX.get(suffix, "file") for suffix in suffixes}
-        # Several .txt files are documents, where one alone is a list.
-        return units.pop() if len(units) == 1 and not (len(named) > 1 and ".txt" in suffixes) else "file"
-
-    def _named_file(self, name: str) -> tuple[str, str | None] | None:
-        """The file and the sheet that `name` gives outright, or None for a folder or a glob."""
-        from jev_plugin.sources.walk import is_glob
-
-        path = self._workspace.root / os.path.expanduser(name)
-        if os.path.exists(path):
-            return None if path.is_dir() else (name, None)
-        if with_sheet := _SHEET.fullmatch(name):
-            return with_sheet[1], with_sheet[2]
-        return None if is_glob(name) else (name, None)
-
     def _items(self) -> Iterator[Item]:
         if self._spec.items is not None:
             yield from self._reader.inline(self._spec.items)
@@ -118,7 +109,7 @@ class Source:
         for name in self._spec.paths:
             if name == "-" and self._spec.stdin is not None:
                 yield from self._read(Document(STDIN, self._spec.stdin))
-            elif named := self._named_file(name):
+            elif named := _named_file(self._workspace, name):
                 path = self._workspace.readable_file(named[0])
                 if real_path(path) in self._never_read:
                     raise invalid(f"{name} is both a source and out. Write the result to another file.")
@@ -168,7 +159,47 @@ class Source:
         self._contents.update(f"{document.name}\0{len(document.data)}\0".encode())
         self._contents.update(document.data)
         reader = self._reader
-        by_unit = {"file": reader.whole_file, "line": reader.lines, "chunk": reader.chunks, "hunk": reader.hunks}
+        by_unit = {
+            "file": reader.whole_file,
+            "line": reader.lines,
+            "chunk": reader.chunks,
+            "hunk": reader.hunks,
+        }
         yield from reader.rows(document, sheet) if self.unit == "row" else by_unit[self.unit](document)
         if document.encoding:
             self._encodings["utf-8" if document.encoding == "ascii" else document.encoding] = None
+
+
+def has_columns(workspace: Workspace, spec: SourceSpec) -> bool:
+    """Whether a set's `fields` apply. The same set can also be asked about files or plain strings."""
+    if spec.items is not None:
+        return any(isinstance(item, dict) for item in spec.items)
+    is_tables = bool(spec.paths) and all(name.lower().endswith(TABLE_SUFFIXES) or name == "-" for name in spec.paths)
+    return _choose_unit(workspace, spec) == "row" or (spec.unit == "auto" and is_tables)
+
+
+def _choose_unit(workspace: Workspace, spec: SourceSpec) -> str:
+    if spec.items is not None:
+        return "item"
+    if spec.unit != "auto":
+        return spec.unit
+    if spec.stdin is not None:
+        start = spec.stdin[:65_536]
+        is_table = spec.fields or start.lstrip().startswith((b"{", b"[{", b'["', b"[\n", b"PK\x03\x04"))
+        return "row" if is_table else "hunk" if _DIFF_START.search(start) else "line"
+    if spec.fields:
+        return "row"
+    named = [_named_file(workspace, name) for name in spec.paths]
+    suffixes = {Path(file[0]).suffix.lower() if file else "" for file in named}
+    units = {_UNIT_OF_SUFFIX.get(suffix, "file") for suffix in suffixes}
+    # Several .txt files are documents, where one alone is a list.
+    return units.pop() if len(units) == 1 and not (len(named) > 1 and ".txt" in suffixes) else "file"
+
+
+def _named_file(workspace: Workspace, name: str) -> tuple[str, str | None] | None:
+    """The file and the sheet that `name` gives outright, or None for a folder or a glob."""
+    path = workspace.root / os.path.expanduser(name)
+    if os.path.exists(path):
+        return None if path.is_dir() else (name, None)
+    file, sheet = split_sheet(name)
+    return None if sheet is None and is_glob(name) else (file, sheet)

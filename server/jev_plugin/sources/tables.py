@@ -97,7 +97,11 @@ def _rows(records: Iterator[Record], columns: list[str], indent: int) -> Iterato
         (line, cells), following = following, next(records, None)
         values = dict(zip(columns, chain(cells[indent:], [""] * (size - len(cells))), strict=False))
         if (len(cells) > size and width(cells) > size) or (indent and width(cells[:indent])):
-            yield TableRow(line, values, fault="The row has more cells than the header. Quote cells that hold the separator.")
+            yield TableRow(
+                line,
+                values,
+                fault="The row has more cells than the header. Quote cells that hold the separator.",
+            )
         elif following is None and _is_total(cells):
             yield TableRow(line, values, skipped="row of totals")
         else:
@@ -143,7 +147,12 @@ def _records(document: Document, separator: str) -> Iterator[Record]:
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL
     if separator == "\t":
         try:
-            list(islice(csv.reader(document.lines(keep_endings=True), delimiter=separator, strict=True), SAMPLE_ROWS))
+            list(
+                islice(
+                    csv.reader(document.lines(keep_endings=True), delimiter=separator, strict=True),
+                    SAMPLE_ROWS,
+                )
+            )
         except csv.Error:
             quoting = csv.QUOTE_NONE
     lines = document.lines(keep_endings=True)
@@ -155,7 +164,8 @@ def _records(document: Document, separator: str) -> Iterator[Record]:
             start = reader.line_num + 1
     except csv.Error as error:
         raise invalid(
-            f'{document.name}:{start} has a stray or unclosed quote ({error}). Close it, and write a quote inside a cell as "".'
+            f"{document.name}:{start} has a stray or unclosed quote ({error}). Close it, and write a quote inside "
+            'a cell as "".'
         ) from None
 
 
@@ -164,7 +174,9 @@ def _find_separator(document: Document, fields: Sequence[str]) -> str:
     usual = "\t" if document.suffix == ".tsv" else ","
 
     def fit(separator: str) -> tuple[bool, float, int, bool]:
-        reader = csv.reader(islice(document.lines(keep_endings=True), SAMPLE_ROWS), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(
+            islice(document.lines(keep_endings=True), SAMPLE_ROWS), delimiter=separator, skipinitialspace=True
+        )
         try:
             rows = [cells for cells in reader if width(cells)]
         except csv.Error:

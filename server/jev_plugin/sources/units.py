@@ -73,7 +73,7 @@ class UnitReader:
             if row.fault or row.skipped:
                 yield Item(ref, row.value, skipped=row.skipped, fault=invalid(row.fault) if row.fault else None)
             else:
-                yield self._record(ref, row.value, sent)
+                yield self.record(ref, row.value, sent)
 
     def inline(self, values: Sequence[Any]) -> Iterator[Item]:
         check_sendable(values, "items")
@@ -86,7 +86,7 @@ class UnitReader:
             if ref in refs:
                 raise invalid(f"Two items have the id or position {ref!r}. Give each its own id.")
             refs.add(ref)
-            yield self._record(ref, value, sent)
+            yield self.record(ref, value, sent)
 
     def whole_file(self, document: Document) -> Iterator[Item]:
         check_size(document.name, len(document.data), MAX_WHOLE_FILE_BYTES)
@@ -107,9 +107,9 @@ class UnitReader:
                 yield Item(ref, {"path": name, "text": "".join(lines[first - 1 : last])}, parts)
 
     def lines(self, document: Document) -> Iterator[Item]:
-        for number, (line, safe) in enumerate(self._without_private_keys(document.lines()), 1):
+        for number, (line, masked) in enumerate(self._without_private_keys(document.lines()), 1):
             if line.strip():
-                ref, safe = f"{document.name}:{number}", _COLOUR.sub("", safe).strip()
+                ref, safe = f"{document.name}:{number}", _COLOUR.sub("", masked).strip()
                 item = self._text(ref, safe, None) if safe else Item(ref, skipped="empty once masked")
                 yield item._replace(value=line.rstrip("\n"))
 
@@ -126,7 +126,7 @@ class UnitReader:
             else:
                 yield self._text(ref, {"path": hunk.path, "diff": hunk.text}, "diff")
 
-    def _record(self, ref: str, value: Any, sent: list[str]) -> Item:
+    def record(self, ref: str, value: Any, sent: list[str]) -> Item:
         content = value
         if isinstance(value, dict):
             if not value.keys() <= self.columns.keys():
@@ -139,11 +139,16 @@ class UnitReader:
         cells = content.values() if isinstance(content, dict) else [content]
         if all(cell is None or cell == [] or (isinstance(cell, str) and not cell.strip()) for cell in cells):
             return Item(ref, value, skipped="empty")
-        if isinstance(content, dict):
-            texts = [name for name, cell in content.items() if isinstance(cell, str)]
-            if texts:
-                return Item(ref, value, self._text(ref, content, max(texts, key=lambda name: len(content[name]))).parts or [Part(ref, content)])
-        return self._text(ref, content, None) if isinstance(content, str) else Item(ref, value, [Part(ref, content)])
+        if isinstance(content, str):
+            return self._text(ref, content, None)
+        texts = (
+            [name for name, cell in content.items() if cell and isinstance(cell, str)]
+            if isinstance(content, dict)
+            else []
+        )
+        if not texts:
+            return Item(ref, value, [Part(ref, content)])
+        return Item(ref, value, self._text(ref, content, max(texts, key=lambda name: len(content[name]))).parts)
 
     def _text(self, ref: str, content: Any, key: str | None, *, numbered: bool = False) -> Item:
         """An item whose text, at `key`, is cut into chunks if it is too large for one request."""

@@ -10,7 +10,7 @@ from wcmatch import glob
 
 from jev_plugin.errors import invalid
 from jev_plugin.sources.atomic_file import DRAFT_SUFFIX
-from jev_plugin.sources.workspace import Workspace, real_path
+from jev_plugin.sources.workspace import Workspace, is_glob, real_path
 
 _FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX | glob.IGNORECASE
 
@@ -20,10 +20,6 @@ Rules = tuple[tuple[str, GitIgnoreSpec], ...]  # the folder that each ignore fil
 class Found(NamedTuple):
     path: Path
     skipped: str | None = None
-
-
-def is_glob(name: str) -> bool:
-    return any(character in name for character in "*?[{")
 
 
 def find_files(workspace: Workspace, name: str) -> Iterator[Found]:
@@ -44,9 +40,8 @@ def find_files(workspace: Workspace, name: str) -> Iterator[Found]:
     for entry, skipped in _walk(prefix, _inherited_rules(base), depth) if os.path.isdir(base) else ():
         if skipped == "unreadable folder" or matcher.match(entry[len(prefix) :]):
             path = Path(entry)
-            if skipped == "link" or (has_links and not skipped):
-                skipped = _fault_of_link(workspace, path)
-            yield Found(path, workspace.withheld(path) or skipped)
+            is_linked = skipped == "link" or (has_links and not skipped)
+            yield Found(path, workspace.withheld(path) or (_fault_of_link(workspace, path) if is_linked else skipped))
 
 
 def _fault_of_link(workspace: Workspace, path: Path) -> str | None:
@@ -103,4 +98,9 @@ def _rules_in(file: Path, folder: str) -> Rules:
         return ()
     lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
     # Git passes over a line that is no pattern, where pathspec raises.
-    return ((folder, GitIgnoreSpec.from_lines(line for line in lines if line.strip() != "!" and not line.endswith("\\"))),)
+    return (
+        (
+            folder,
+            GitIgnoreSpec.from_lines(line for line in lines if line.strip() != "!" and not line.endswith("\\")),
+        ),
+    )

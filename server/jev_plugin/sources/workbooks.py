@@ -19,7 +19,17 @@ MAX_UNPACKED_BYTES = 512 * 2**20
 _MOST_COMPRESSION = 200  # real sheets reach about 20
 _MAX_ROWS = 1_048_576
 _ROWS_COMPARED = 1_000
-_MALFORMED = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, SyntaxError, OSError, IndexError, EOFError)
+_MALFORMED = (
+    zipfile.BadZipFile,
+    zlib.error,
+    KeyError,
+    ValueError,
+    TypeError,
+    SyntaxError,
+    OSError,
+    IndexError,
+    EOFError,
+)
 
 warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
 
@@ -52,7 +62,10 @@ def _check_unpacked_size(document: Document) -> None:
         unpacked = sum(member.file_size for member in archive.infolist())
     check_size(f"{document.name}, unpacked,", unpacked, MAX_UNPACKED_BYTES)
     if unpacked > max(2**24, _MOST_COMPRESSION * len(document.data)):
-        raise JevError("too_large", f"{document.name} unpacks to over {_MOST_COMPRESSION} times its size. Save it as CSV.")
+        raise JevError(
+            "too_large",
+            f"{document.name} unpacks to over {_MOST_COMPRESSION} times its size. Save it as CSV.",
+        )
 
 
 def _records(document: Document, sheet: Any) -> Iterator[Record]:
@@ -80,4 +93,7 @@ def _cell_text(value: Any) -> str:
 
 
 def _unreadable(document: Document, error: Exception) -> JevError:
-    return invalid(f"{document.name} is not a readable xlsx workbook ({type(error).__name__}). Save it again as xlsx without a password, or as CSV.")
+    return invalid(
+        f"{document.name} is not a readable xlsx workbook ({type(error).__name__}). Save it again as xlsx without "
+        "a password, or as CSV."
+    )

@@ -11,7 +11,17 @@ from pathlib import Path, PurePath
 from jev_plugin.errors import invalid
 from jev_plugin.settings import Settings
 
-_CREDENTIAL_FOLDERS = {".aws", ".azure", ".ssh", ".gnupg", ".kube", ".docker", ".git", "gcloud", ".jev-bridge"}
+_CREDENTIAL_FOLDERS = {
+    ".aws",
+    ".azure",
+    ".ssh",
+    ".gnupg",
+    ".kube",
+    ".docker",
+    ".git",
+    "gcloud",
+    ".jev-bridge",
+}
 _CREDENTIAL_FILE = re.compile(
     r"""\.env.* | .*\.env | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials | \.dockercfg
       | id_(rsa|dsa|ecdsa|ed25519)(_sk)? | .*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate(\.backup)?)
@@ -53,7 +63,9 @@ class Workspace:
                 f"The project folder is {self.root}, a home or root folder, which tools never treat as a project. "
                 f"Start the client in the project's own folder, or {self._how_to_allow(real)}"
             )
-        raise invalid(f"{name} leads outside the project ({self.root}). Copy it into the project, or {self._how_to_allow(real)}")
+        raise invalid(
+            f"{name} leads outside the project ({self.root}). Copy it into the project, or {self._how_to_allow(real)}"
+        )
 
     def locate_for_writing(self, name: str) -> Path:
         typed = self.locate(name)
@@ -67,6 +79,7 @@ class Workspace:
 
     def readable_file(self, name: str) -> Path:
         """One file that was named outright."""
+        self.read_deny_rules_again()
         path = self.locate(name)
         if not os.path.isfile(path):
             kind = "is not a regular file" if os.path.exists(path) else f"does not exist (looked for {path})"
@@ -105,12 +118,19 @@ class Workspace:
 
     def _how_to_allow(self, real: Path) -> str:
         folder = real if os.path.isdir(real) else real.parent
-        return f"have the user add the line JEV_ALLOWED_DIRS={folder} to {self.settings.env_file} (join several with {os.pathsep!r})."
+        return (
+            f"have the user add the line JEV_ALLOWED_DIRS={folder} to {self.settings.env_file} (join several with "
+            f"{os.pathsep!r})."
+        )
+
+    def read_deny_rules_again(self) -> None:
+        """A server lives long, and the user may add a rule meanwhile."""
+        self.__dict__.pop("_deny_rules", None)
 
     @cached_property
     def _deny_rules(self) -> list[tuple[str, Callable[[str], bool]]]:
         """Each `Read(...)` rule, as the folder that it starts from and a gitignore pattern."""
-        rules = []
+        rules: list[tuple[str, Callable[[str], bool]]] = []
         user_folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
         files = [(Path(name), self.root) for name in _MANAGED_SETTINGS] + [(user_folder / "settings.json", user_folder)]
         # Started in a subfolder, the repository's own settings still count.
@@ -138,6 +158,10 @@ class Workspace:
             yield from ((base, "**/" + pattern.removeprefix("./")) for base in {origin, self.root})
 
 
+def is_glob(name: str) -> bool:
+    return any(character in name for character in "*?[{")
+
+
 def real_path(path: Path) -> Path:
     """Unlike `Path.resolve`, this does not raise on a loop of links."""
     return Path(os.path.realpath(path))
@@ -154,4 +178,6 @@ def _denied_to_read(file: Path) -> list[str]:
     except (FileNotFoundError, NotADirectoryError):
         return []
     except (OSError, ValueError, AttributeError, TypeError) as error:
-        raise invalid(f"Cannot read the deny rules in {file} ({error}), so no file is sent. Repair that file.") from None
+        raise invalid(
+            f"Cannot read the deny rules in {file} ({error}), so no file is sent. Repair that file."
+        ) from None

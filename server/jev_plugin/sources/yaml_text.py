@@ -36,7 +36,8 @@ def compose(text: str, name: str) -> yaml.Node | None:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         raise invalid(
-            f"{name}{f':{mark.line + 1}' if mark else ''} is not valid YAML: {getattr(error, 'problem', None) or error}. "
+            f"{name}{f':{mark.line + 1}' if mark else ''} is not valid YAML: "
+            f"{getattr(error, 'problem', None) or error}. "
             "Check the indentation, and quote text that starts with ` or holds ': '."
         ) from None
     return node

@@ -69,7 +69,9 @@ class Cache:
 
     def remember_alias(self, endpoint: str, name: str, version: str) -> None:
         with self._db.write() as connection:
-            connection.execute("INSERT OR REPLACE INTO aliases VALUES (?, ?, ?, ?)", [endpoint, name, version, now_ms()])
+            connection.execute(
+                "INSERT OR REPLACE INTO aliases VALUES (?, ?, ?, ?)", [endpoint, name, version, now_ms()]
+            )
 
     def layout_check(self, work: str) -> Json | None:
         report = self._db.value("SELECT report FROM layout_checks WHERE key = ?", [self._db.fingerprint(work)])
@@ -78,7 +80,8 @@ class Cache:
     def remember_layout_check(self, work: str, report: Json) -> None:
         with self._db.write() as connection:
             connection.execute(
-                "INSERT OR REPLACE INTO layout_checks VALUES (?, ?)", [self._db.fingerprint(work), encode(report)]
+                "INSERT OR REPLACE INTO layout_checks VALUES (?, ?)",
+                [self._db.fingerprint(work), encode(report)],
             )
 
     def describe(self) -> Json:

@@ -132,7 +132,11 @@ class Database:
         with self.write() as connection:
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             connection.execute(f"PRAGMA user_version = {version}")  # proves that it can be written
-        return {"format": version, "sqlite": sqlite3.sqlite_version, "check": self.value("PRAGMA quick_check(1)")}
+        return {
+            "format": version,
+            "sqlite": sqlite3.sqlite_version,
+            "check": self.value("PRAGMA quick_check(1)"),
+        }
 
     def close(self) -> None:
         if connection := self._local.__dict__.pop("connection", None):
@@ -173,7 +177,12 @@ class Database:
         connection.row_factory = Row
         version = self._version(connection)
         _switch_to_wal(connection)
-        for pragma in ("synchronous = NORMAL", "secure_delete = ON", "foreign_keys = ON", "cache_size = -16000"):
+        for pragma in (
+            "synchronous = NORMAL",
+            "secure_delete = ON",
+            "foreign_keys = ON",
+            "cache_size = -16000",
+        ):
             connection.execute(f"PRAGMA {pragma}")
         if version < len(MIGRATIONS) or not self._hash_key_path.exists():
             connection.execute("BEGIN IMMEDIATE")

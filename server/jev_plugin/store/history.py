@@ -119,18 +119,26 @@ class History:
 
     def state_of(self, call: Row, length: int = 2**31 - 1) -> str | None:
         """The stored JSON, or its start."""
-        body: str | None = self._db.value("SELECT substr(body, 1, ?) FROM texts WHERE id = ?", [length, call["state_id"]])
+        body: str | None = self._db.value(
+            "SELECT substr(body, 1, ?) FROM texts WHERE id = ?", [length, call["state_id"]]
+        )
         return body
 
     def questions_of(self, call: Row) -> Questions:
         """Where no text was kept, these have only the shape of the questions."""
-        return questions_from_json(json.loads(self._db.value("SELECT body FROM texts WHERE id = ?", [call["questions_id"]])))
+        return questions_from_json(
+            json.loads(self._db.value("SELECT body FROM texts WHERE id = ?", [call["questions_id"]]))
+        )
 
-    def page(self, window: Window, name: str, below: float, search: str | None, limit: int, offset: int) -> tuple[int, list[Row]]:
+    def page(
+        self, window: Window, name: str, below: float, search: str | None, limit: int, offset: int
+    ) -> tuple[int, list[Row]]:
         condition, order = FILTERS[name]
         where = f"{_WINDOW} AND {condition}" + (f" AND {_SEARCH}" if search else "")
         parameters = window.parameters(
-            below=below, pattern=_containing(search or ""), json_pattern=_containing(encode(search or "")[1:-1])
+            below=below,
+            pattern=_containing(search or ""),
+            json_pattern=_containing(encode(search or "")[1:-1]),
         )
         matching = self._db.rows(f"SELECT seq FROM calls WHERE {where} ORDER BY {order}", parameters)
         return len(matching), [self.by_seq(row[0]) for row in matching[offset : offset + limit]]
@@ -166,14 +174,14 @@ class History:
         sql = f"SELECT latency_ms FROM calls WHERE {_WINDOW} AND {_ANSWERED} AND cached = :cached"
         return [row[0] for row in self._db.rows(sql, window.parameters(cached=cached))]
 
-    def timings(self, window: Window) -> list[Row]:
+    def timings(self, window: Window, limit: int) -> list[Row]:
         return self._db.rows(
             f"""SELECT id, ts, latency_ms, cached, error IS NOT NULL AS failed, attempts > 1 AS retried
-                FROM calls WHERE {_WINDOW} AND {_SINGLE} ORDER BY ts""",
-            window.parameters(),
+                FROM calls WHERE {_WINDOW} AND {_SINGLE} ORDER BY ts DESC LIMIT :limit""",
+            window.parameters(limit=limit),
         )
 
-    def to_review(self, window: Window, limit: int, *, audit: bool) -> list[Row]:
+    def to_review(self, window: Window, limit: int, *, audit: bool) -> list[int]:
         """One call for each distinct request: the least certain unreviewed ones, or the next of the audit sample."""
         done = "seq IN (SELECT call FROM reviews WHERE audit)" if audit else "reviewed_at IS NOT NULL"
         order = audit_order("first", "7") if audit else "min(certainty), first DESC"
@@ -182,7 +190,7 @@ class History:
                 GROUP BY state_hash, questions_hash HAVING NOT max({done}) ORDER BY {order} LIMIT :limit""",
             window.parameters(limit=limit),
         )
-        return [self.by_seq(row["first"]) for row in rows]
+        return [row["first"] for row in rows]
 
     def ids_starting(self, prefix: str, project: str) -> list[str]:
         sql = "SELECT id FROM calls WHERE project = ? AND listed AND instr(id, ?) = 1 ORDER BY ts DESC LIMIT 50"
@@ -193,7 +201,9 @@ class History:
 
     def _text_id(self, fingerprint: bytes, body: str | None) -> int:
         known = self._db.value("SELECT id FROM texts WHERE hash = ?", [fingerprint])
-        return int(known or self._db.value("INSERT INTO texts (hash, body) VALUES (?, ?) RETURNING id", [fingerprint, body]))
+        return int(
+            known or self._db.value("INSERT INTO texts (hash, body) VALUES (?, ?) RETURNING id", [fingerprint, body])
+        )
 
 
 def _containing(text: str) -> str:

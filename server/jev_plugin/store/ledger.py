@@ -67,6 +67,7 @@ class Ledger:
 
     def context(self, since: int) -> tuple[int, int]:
         (read, exchanged), *_ = self._db.rows(
-            "SELECT total(read_tokens), total(exchanged_tokens) FROM context_hours WHERE hour >= ?", [since // HOUR_MS]
+            "SELECT total(read_tokens), total(exchanged_tokens) FROM context_hours WHERE hour >= ?",
+            [since // HOUR_MS],
         )
         return int(read), int(exchanged)

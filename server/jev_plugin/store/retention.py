@@ -82,7 +82,8 @@ class Retention:
             connection.execute("DELETE FROM calls WHERE seq = ? AND reviewed_at IS NULL", [run])
             for table in ("run_items", "run_answers"):
                 connection.execute(
-                    f"DELETE FROM {table} WHERE run = ?1 AND position NOT IN (SELECT position FROM reviews WHERE call = ?1)",
+                    f"DELETE FROM {table} WHERE run = ?1 AND position NOT IN (SELECT position FROM reviews WHERE "
+                    "call = ?1)",
                     [run],
                 )
             connection.execute("UPDATE runs SET progress = 'pruned', item_count = 0, work = NULL WHERE seq = ?", [run])

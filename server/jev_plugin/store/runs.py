@@ -10,7 +10,7 @@ from jev_plugin.answers import UNCERTAIN_BELOW
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.store.database import Database, Row, placeholders
 from jev_plugin.store.history import audit_order
-from jev_plugin.thresholds import GATES
+from jev_plugin.vocabulary import GATES
 
 UNREVIEWED, REVIEWED, AUDITED = 0, 1, 2
 _PAGE = 5_000
@@ -22,7 +22,6 @@ ANSWER_FILTERS = {
     "unreviewed": "NOT reviewed",
     "corrected": "reviewed AND label != decision",
 }
-ITEM_FILTERS = ("failed", "skipped")
 ORDERS = {
     "top": "{value} DESC",
     "bottom": "{value}",
@@ -89,7 +88,8 @@ class Runs:
     def save(self, run: int, progress: str, details: Json, work: bytes | None = None, item_count: int = 0) -> None:
         with self._db.write() as connection:
             connection.execute(
-                "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?)", [run, work, progress, item_count, encode(details)]
+                "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?)",
+                [run, work, progress, item_count, encode(details)],
             )
 
     def update_details(self, run: int, details: Json) -> None:
@@ -116,9 +116,7 @@ class Runs:
                    ON CONFLICT DO UPDATE SET body = excluded.body WHERE body IS NULL AND excluded.body NOT NULL""",
                 sorted((fingerprint, text if keep_text else None) for text, fingerprint in hashes.items()),
             )
-            connection.executemany(
-                "INSERT INTO run_items VALUES (?, ?, ?, ?, ?)", [(run, *item[:4]) for item in items]
-            )
+            connection.executemany("INSERT INTO run_items VALUES (?, ?, ?, ?, ?)", [(run, *item[:4]) for item in items])
             connection.executemany(
                 """INSERT INTO run_answers (run, question, position, decision, value, certainty, gate, part, text_id)
                    VALUES (?, ?, ?, ?, ?, ?, ?, ?, (SELECT id FROM item_texts WHERE hash = ?))""",
@@ -153,7 +151,9 @@ class Runs:
 
     def positions_of_refs(self, run: int, refs: Sequence[str]) -> dict[str, int]:
         """Of judged items."""
-        sql = f"SELECT ref, position FROM run_items WHERE run = ? AND status = 'judged' AND ref IN ({placeholders(refs)})"
+        sql = (
+            f"SELECT ref, position FROM run_items WHERE run = ? AND status = 'judged' AND ref IN ({placeholders(refs)})"
+        )
         return {row[0]: row[1] for row in self._db.rows(sql, [run, *refs])}
 
     def item(self, run: int, position: int) -> Row | None:
@@ -193,7 +193,8 @@ class Runs:
     def remember_output(self, path: Path, content: bytes, *, complete: bool) -> None:
         with self._db.write() as connection:
             connection.execute(
-                "INSERT OR REPLACE INTO outputs VALUES (?, ?, ?)", [self._db.fingerprint(str(path)), content, complete]
+                "INSERT OR REPLACE INTO outputs VALUES (?, ?, ?)",
+                [self._db.fingerprint(str(path)), content, complete],
             )
 
     @staticmethod

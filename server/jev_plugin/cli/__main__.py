@@ -1,0 +1,5 @@
+import sys
+
+from jev_plugin.cli.main import main
+
+sys.exit(main())

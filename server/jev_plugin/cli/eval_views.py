@@ -1,0 +1,103 @@
+"""Evaluation reports as text for a person."""
+
+from jev_plugin.cli.terminal import lines, money, paragraphs, rate, table
+from jev_plugin.jsontext import Json, as_text
+
+_MOST_LABELS = 12
+
+
+def validated(report: Json) -> str:
+    unlabelled = f"; {report['unlabelled']} have no label" if report["unlabelled"] else ""
+    return lines(*report["faults"], f"{report['status']}: {report['cases']} cases{unlabelled}", *_columns(report))
+
+
+def evaluated(report: Json) -> str:
+    counts = "{passed} passed, {failed} failed, {errors} errors of {total}".format(**report["counts"])
+    worst = report.get("worst") and table(
+        ((case["id"], as_text(case["expected"]), case["got"]) for case in report["worst"]),
+        ("worst cases", "expected", "got"),
+    )
+    return paragraphs(
+        lines(
+            f"{report['eval_id']} · {report['model']} · {counts} · {money(report['cost_usd'])}",
+            *_columns(report),
+        ),
+        *map(_metrics, report["metrics"]),
+        worst,
+        report.get("against_baseline") and compared(report["against_baseline"]),
+        *map(tuned, report.get("tuned", ())),
+        lines(
+            *(f"Error ({kind}): {message}" for kind, message in report.get("error_messages", {}).items()),
+            *(f"Warning: {each}" for each in report.get("warnings", ())),
+        ),
+    )
+
+
+def compared(result: Json) -> str:
+    titles = {"fixed": "Fixed", "broke": "Broke", "lost": "Erred or missing now", "new": "Answered only now"}
+    return lines(
+        f"Verdict: {result['verdict']} (p = {result['p_value']}, McNemar's exact test)",
+        f"  before {rate(result['before'])}, after {rate(result['after'])}",
+        *(
+            f"  {title} {result[part]['count']}: {', '.join(result[part]['ids'])}"
+            for part, title in titles.items()
+            if part in result
+        ),
+    )
+
+
+def tuned(result: Json) -> str:
+    sides = [
+        f"{side} {sign} {result[side]:g}"
+        for side, sign in (("accept", ">="), ("reject", "<="))
+        if result[side] is not None
+    ]
+    held_out = dict(result["held_out"])
+    verdict = "meets the target" if held_out.pop("meets_target") else "MISSES the target"
+    return lines(
+        f"Saved for {result['question']}: {', '.join(sides)}, from {result['tuned_on']} cases. On held-out cases "
+        f"it {verdict}:",
+        *(f"  {name.replace('_', ' '):20} {rate(estimate)}" for name, estimate in held_out.items()),
+    )
+
+
+def _columns(report: Json) -> list[str]:
+    if "columns_sent" not in report:
+        return []
+    return [
+        f"sent: {report['columns_sent']}; labels: {', '.join(report['label_columns'].values())}",
+        *report.get("notes", ()),
+    ]
+
+
+def _metrics(metrics: Json) -> str:
+    names = ("accuracy", "accuracy_with_errors", "precision", "recall", "f1", "mean_distance", "brier")
+    facts = [f"  {name.replace('_', ' '):20} {rate(metrics[name])}" for name in names if name in metrics]
+    if macro := metrics.get("macro"):
+        facts.append(
+            "  {:20} precision {precision:.2f}, recall {recall:.2f}, f1 {f1:.2f}".format("mean over labels", **macro)
+        )
+    if automate := metrics.get("automate"):
+        reach = f"{automate['coverage']:.0%} of cases" + (
+            f", from probability {automate['from_probability']}" if automate["coverage"] else ""
+        )
+        facts.append(f"  {'at ' + format(automate['target'], '.0%') + ' right':20} {reach}")
+    facts += ["  {count} expected {expected}, got {got}".format(**pair) for pair in metrics.get("confused", ())]
+    by_label = list(metrics.get("by_label", {}).items())[:_MOST_LABELS]
+    tables = (
+        by_label
+        and table(
+            ((name, *map(rate, each.values())) for name, each in by_label),
+            ("label", "precision", "recall", "f1"),
+        ),
+        metrics.get("reliability")
+        and table(
+            ((f"{row['predicted']:.2f}", rate(row)) for row in metrics["reliability"]),
+            ("predicted", "observed"),
+        ),
+    )
+    return lines(
+        metrics["question"],
+        *facts,
+        *("  " + line for each in tables if each for line in ("", *each.splitlines())),
+    )

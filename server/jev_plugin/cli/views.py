@@ -1,0 +1,236 @@
+"""Each job's result as text for a person."""
+
+import json
+import time
+
+from jev_plugin.cli.terminal import bar, lines, money, paragraphs, rate, table
+from jev_plugin.errors import shortened
+from jev_plugin.jsontext import Json, as_text
+
+_MOST_BARS = 8
+
+
+def answer(name: str, given: Json) -> str:
+    kind = given["type"]
+    if kind == "noul":
+        headline, shares = "yes" if given["noul"] >= 0.5 else "no", [("yes", given["noul"])]
+    elif kind == "choice":
+        headline, shares = (
+            given["choice"],
+            sorted(given["probabilities"].items(), key=lambda pair: -pair[1])[:_MOST_BARS],
+        )
+    else:
+        headline = f"{given['score']:.2f}"
+        shares = [
+            (f"{level} {as_text(given['legend'][level])}", share) for level, share in given["probabilities"].items()
+        ]
+    details = list(filter(None, [kind != "noul" and f"confidence {given['confidence']:.2f}", given.get("gate")]))
+    bars = (f"  {bar(share)} {share:.2f}  {shortened(label, 60)}" for label, share in shares)
+    return lines(f"{name}: {headline}" + (f"  ({', '.join(details)})" if details else ""), *bars)
+
+
+def asked(result: Json) -> str:
+    bridge = result["bridge"]
+    source = "cached" if bridge["cached"] else f"{result['usage']['input_tokens']} tokens, {money(bridge['cost_usd'])}"
+    footer = " · ".join(
+        filter(None, [result["model"], source, f"{bridge['latency_ms']:.0f} ms", bridge.get("call_id")])
+    )
+    return paragraphs(
+        *(answer(name, given) for name, given in result["answers"].items()), lines(footer, *_remarks(bridge))
+    )
+
+
+def mapped(result: Json) -> str:
+    counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in result["counts"].items() if count)
+    layout = result["layout"]
+    check = layout.get("check")
+    head = lines(
+        " · ".join(
+            filter(None, [result.get("run_id"), result["status"].replace("_", " "), result.get("model"), counts])
+        ),
+        "; ".join(
+            f"{name.replace('_', ' ')}: {fact if isinstance(fact, str) else '; '.join(fact)}"
+            for name, fact in result["source"].items()
+        ),
+        f"layout: {layout['used']} ({layout['why']})"
+        + (
+            f"; check of {check['items']} items: {check['verdict']}, by {check['worst_mean_difference']}"
+            if check
+            else ""
+        ),
+    )
+    problems = [
+        f"{status} {group['count']:,}: {group.get('message') or group['reason']}"
+        + (f" ({', '.join(group['refs'])})" if "refs" in group else "")
+        for status in ("failed", "skipped")
+        for group in result.get(status, ())
+    ]
+    if estimate := result.get("estimate"):
+        cost = (
+            f"About {money(estimate['cost_usd'])}, {estimate['requests']:,} requests and {estimate['seconds']} s. "
+            "Nothing was sent."
+        )
+        body = (
+            ["One request:\n" + json.dumps(result["request"], indent=2, ensure_ascii=False)]
+            if "request" in result
+            else []
+        )
+    else:
+        cost = f"{money(result['cost_usd'])} in {result['requests']:,} requests" + (
+            f" · wrote {result['out']}" if "out" in result else ""
+        )
+        body = [_question_summary(name, summary) for name, summary in result["summary"].items()]
+    stopped = result.get("stopped_by") and f"Stopped: {result['stopped_by']['message']}"
+    return paragraphs(head, *body, lines(*problems, stopped, *_remarks(result), cost))
+
+
+def page(result: Json) -> str:
+    if "out" in result:
+        return f"Wrote {result['total']:,} items to {result['out']}."
+    more = f"; more with --offset {result['next_offset']}" if "next_offset" in result else ""
+    counts = result.get("counts") and "At this threshold: {yes:,} yes, {no:,} no.".format(**result["counts"])
+    return lines(
+        _items(result["items"]),
+        f"{len(result['items']):,} of {result['total']:,}{more}",
+        counts,
+        *_remarks(result),
+    )
+
+
+def usage(report: Json) -> str:
+    budget, resent = report["budget"], report["resent_states"]
+    facts = {
+        "Spent": f"{money(report['cost_usd'])} for {report['input_tokens']:,} tokens",
+        "Possibly billed": "possibly_billed_usd" in report
+        and f"{money(report['possibly_billed_usd'])} for attempts that got no reply",
+        "Calls": f"{report['calls']:,}: {report['live_calls']:,} live, {report['cache_hits']:,} cached "
+        f"({report['hit_rate']:.0%}), {report['errors']:,} failed",
+        "Live latency": report["avg_live_latency_ms"] is not None and f"{report['avg_live_latency_ms']} ms on average",
+        "Cache saved": f"{money(report['saved_usd'])}; it holds {report['cache']['entries']:,} answers",
+        "Budget": f"{money(budget['left_usd'])} of {money(budget['daily_usd'])} left today",
+        "Re-sent states": resent["calls"]
+        and f"{resent['calls']:,} calls could have been batched, such as {resent['examples'][0]}",
+        "Context avoided": f"about {report['context_avoided']['estimated_tokens']:,} agent tokens (an estimate)",
+    }
+    groups = (("by_day", "day"), ("by_project", "project"), ("models", "resolved_model"), ("by_job", "job"))
+    return paragraphs(
+        lines(
+            f"Last {report['window_days']:g} days, all projects",
+            *(f"  {name:16} {fact}" for name, fact in facts.items() if fact),
+        ),
+        *(
+            lines(*(f"  {money(row['cost_usd']):>10} {row['calls']:>9,} calls  {row[key]}" for row in report[part]))
+            for part, key in groups
+        ),
+    )
+
+
+def history(result: Json) -> str:
+    if "calls" not in result:
+        facts = table(
+            (name, as_text(value))
+            for name, value in result.items()
+            if value is not None and name not in ("answers", "preview")
+        )
+        return paragraphs(facts, *(answer(name, given) for name, given in (result["answers"] or {}).items()))
+    if not result["calls"]:
+        return "No calls match. This lists the current folder's calls; --all lists every project's."
+    stats = result["stats"]
+    latency = stats["performance"]["live_latency_ms"]
+    rows = (
+        (
+            call["id"],
+            time.strftime("%m-%d %H:%M", time.localtime(call["ts"] / 1000)),
+            "failed" if "error" in call else "cached" if call["cached"] else money(call["cost_usd"]),
+            call["verdict"] or "",
+            shortened(call.get("error") or call["answers"] or "", 44),
+            shortened(call["preview"] or "", 44),
+        )
+        for call in result["calls"]
+    )
+    return paragraphs(
+        table(rows, ("id", "when", "cost", "verdict", "answers", "state")),
+        lines(
+            f"{len(result['calls'])} of {result['total']:,}; hit rate {stats['efficiency']['hit_rate']:.0%}"
+            + (
+                f"; live latency p50 {latency['p50']:.0f} ms, p95 {latency['p95']:.0f} ms"
+                if latency["p50"] is not None
+                else ""
+            ),
+            *_accuracies(stats["quality"]),
+        ),
+    )
+
+
+def reviewed(result: Json) -> str:
+    if "run_id" in result:
+        return lines(
+            f"Recorded {result['reviewed']} review(s) in {result['run_id']}; {result['corrected']} corrected.",
+            *_accuracies(result),
+        )
+    return f"{result['id']}: " + (
+        "review withdrawn" if result["reviewed_at"] is None else result["verdict"] or "recorded"
+    )
+
+
+def models(result: Json) -> str:
+    return table(
+        ((model["name"], model["release_date"][:10], model["description"]) for model in result["models"]),
+        ("name", "released", "description"),
+    )
+
+
+def checks(result: Json) -> str:
+    return lines(
+        *(
+            f"{'ok     ' if check['ok'] else 'PROBLEM'} {check['check']}: {check['detail']}"
+            for check in result["checks"]
+        )
+    )
+
+
+def plain(result: Json) -> str:
+    return lines(*(f"{name.replace('_', ' ')}: {as_text(value)}" for name, value in result.items()))
+
+
+def _question_summary(name: str, summary: Json) -> str:
+    total = sum(summary["counts"].values())
+    gates = ", ".join(f"{count:,} {gate}" for gate, count in summary.get("gates", {}).items())
+    titles = {
+        "top": f"top ({summary['matched']})" if "matched" in summary else "top",
+        "examples": "examples",
+        "least_certain": "least certain",
+    }
+    return lines(
+        f"{name}: {summary['uncertain']:,} uncertain" + (f"; {gates}" if gates else ""),
+        *(f"  {bar(count / total)} {count:>7,}  {outcome}" for outcome, count in summary["counts"].items()),
+        *(f"  {title}:\n{_items(summary[part], '    ')}" for part, title in titles.items() if part in summary),
+    )
+
+
+def _items(rows: list[Json], margin: str = "") -> str:
+    def cells(row: Json) -> list[str]:
+        if "error" in row:
+            return [row["ref"], row["error"]["kind"], row["error"]["message"]]
+        decision = row.get("answer", "")
+        decision = ("no", "yes")[decision] if isinstance(decision, bool) else decision
+        mark = "corrected" if "corrected_from" in row else row.get("gate")
+        value = f"{row.get('p', row.get('score')):.2f} {decision}" + (f" ({mark})" if mark else "")
+        return [row.get("best_chunk") or row["ref"], value, row.get("excerpt", "")]
+
+    return lines(*(margin + line for line in table(map(cells, rows)).splitlines()))
+
+
+def _accuracies(quality: Json) -> list[str]:
+    return [
+        f"{row['question']}: accuracy {rate(row)}"
+        + (f"; on the audit sample {rate(row['audit'])}" if "audit" in row else "")
+        for row in quality["by_question"]
+    ]
+
+
+def _remarks(result: Json) -> list[str]:
+    masked = ", ".join(f"{count} {kind}" for kind, count in result.get("masked", {}).items())
+    return [f"Masked before sending: {masked}."] * bool(masked) + [
+        f"Warning: {each}" for each in result.get("warnings", ())
+    ]

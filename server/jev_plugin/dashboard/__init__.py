@@ -1,0 +1,1 @@
+"""The dashboard: static files, and the reports as JSON, on loopback."""

@@ -1,0 +1,1 @@
+"""Labelled cases: reading them, running them, and what the results say."""

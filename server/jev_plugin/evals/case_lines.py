@@ -1,0 +1,147 @@
+"""Cases written one to a line: jev-mcp's case files, jev-bridge's sets, and our own export of reviews."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from jev_plugin.answers import read_label
+from jev_plugin.errors import JevError, invalid, unknown
+from jev_plugin.evals.cases import Case, CaseFile, Expectation
+from jev_plugin.jsontext import Json
+from jev_plugin.questions import Question, Questions, check_question, check_questions, check_state
+from jev_plugin.sources.question_sets import QuestionSet
+from jev_plugin.sources.tables import TableRow
+from jev_plugin.sources.units import Item, Part
+
+T = TypeVar("T")
+
+_CASE_KEYS = ("id", "state", "question", "expected")
+
+
+def is_case_line(value: Any) -> bool:
+    return (
+        isinstance(value, dict)
+        and "state" in value
+        and ("questions" in value or isinstance(value.get("question"), dict))
+    )
+
+
+def read_case_lines(name: str, rows: Iterable[TableRow], asked: QuestionSet | None) -> CaseFile:
+    """With a set, its questions are asked in place of each line's own, and labels carry over by question id."""
+    file = CaseFile(name)
+    seen: dict[str, int] = {}
+    for row in rows:
+        reader = _Line(row, file)
+        if row.fault or not isinstance(row.value, dict):
+            reader.fault(row.fault or "A case must be an object.")
+            continue
+        case_id = row.value.get("id")
+        if not isinstance(case_id, str) or not case_id.strip():
+            reader.fault("id must be text that is not blank.")
+        elif seen.setdefault(case_id, row.line) != row.line:
+            reader.fault(f"The id {case_id!r} is already used on line {seen[case_id]}.")
+        case = reader.reviewed_call(asked) if "questions" in row.value else reader.single_question(asked)
+        if case and reader.is_sound:
+            file.add(case)
+    return file
+
+
+class _Line:
+    """Goes on after a fault, so that all of a line's faults are listed at once."""
+
+    def __init__(self, row: TableRow, file: CaseFile) -> None:
+        self._line, self._file = row.line, file
+        self._fields: Json = row.value
+        self.is_sound = True
+
+    def fault(self, message: str) -> None:
+        self._file.faults.append((self._line, message))
+        self.is_sound = False
+
+    def single_question(self, asked: QuestionSet | None) -> Case | None:
+        for key in self._fields:
+            if key not in _CASE_KEYS:
+                self.fault(unknown("key", key, _CASE_KEYS).message)
+        if asked:
+            self.fault("This case has its own question and no question id, so it cannot be run with a set.")
+        self._tried(check_state, self._fields.get("state"))
+        question = self._tried(check_question, self._fields.get("question"), "question")
+        expectation = question and self._tried(_range_or_options, self._fields.get("expected"), question)
+        if not (question and expectation):
+            return None
+        # These cases have no question ids, so their metrics are by type.
+        return self._case(self._fields.get("state"), {question.type: question}, {question.type: expectation})
+
+    def reviewed_call(self, asked: QuestionSet | None) -> Case | None:
+        fields = self._fields
+        state = self._tried(check_state, fields.get("state"))
+        own = self._tried(check_questions, fields["questions"])
+        given, authors = fields.get("expected") or {}, fields.get("labelled_by")
+        if not isinstance(given, dict):
+            self.fault("expected must map question ids to labels.")
+        if not own or not self.is_sound:
+            return None
+        for name in given.keys() - own.keys():
+            self.fault(unknown("question in expected", name, own).message)
+        questions = asked.questions if asked else own
+        expected = {}
+        for name in (name for name in own if name in questions):
+            label = given.get(name)
+            if label is None and fields.get("verdict") == "correct":
+                label = self._tried(_original_decision, fields.get("answers"), name, own[name])
+            outcome = None if label is None else self._tried(read_label, questions[name], label, f"expected.{name}")
+            if outcome is not None:
+                expected[name] = Expectation(
+                    (outcome,), author=authors.get(name) if isinstance(authors, dict) else None
+                )
+        terms = {"is_representative": fields.get("audit") is True}
+        is_wrapped = isinstance(state, dict) and "item" in state and state.keys() <= {"item", "context"}
+        if is_wrapped and isinstance(state, dict):
+            context = asked.context if asked and asked.context is not None else state.get("context")
+            return self._case(state["item"], questions, expected, is_item=True, context=context, **terms)
+        if asked and asked.speaks_of_items:
+            return self._case(state, questions, expected, is_item=True, context=asked.context, **terms)
+        return self._case(state, questions, expected, **terms)
+
+    def _case(self, content: Any, questions: Questions, expected: dict[str, Expectation], **terms: Any) -> Case:
+        case_id = str(self._fields.get("id"))
+        return Case(case_id, Item(case_id, content, [Part(case_id, content)]), questions, expected, **terms)
+
+    def _tried(self, check: Callable[..., T], *arguments: Any) -> T | None:
+        try:
+            return check(*arguments)
+        except JevError as error:
+            self.fault(error.message)
+            return None
+
+
+def _range_or_options(expected: Any, question: Question) -> Expectation:
+    keys = ("type", "allowed") if question.type == "choice" else ("type", "min", "max")
+    if not isinstance(expected, dict) or expected.get("type") != question.type:
+        raise invalid(f"expected must be an object with {', '.join(keys)}, and its type must be {question.type}.")
+    for key in expected.keys() - set(keys):
+        raise unknown("key of expected", key, keys)
+    if question.type == "choice":
+        allowed = expected.get("allowed")
+        if not isinstance(allowed, list) or not allowed:
+            raise invalid("expected.allowed must list at least one option.")
+        outcomes = tuple(read_label(question, option, "expected.allowed") for option in allowed)
+        if len(set(outcomes)) < len(outcomes):
+            raise invalid("expected.allowed names an option twice.")
+        return Expectation(outcomes)
+    low, high, top = expected.get("min"), expected.get("max"), len(question.outcomes) - 1
+    if type(low) not in (int, float) or type(high) not in (int, float) or not 0 <= low <= high <= top:  # type: ignore[operator]
+        raise invalid(f"expected needs numbers with 0 <= min <= max <= {top}.")
+    return Expectation(span=(expected["min"], expected["max"]))
+
+
+def _original_decision(answers: Any, name: str, question: Question) -> Any:
+    try:
+        value = answers[name][question.type]
+        return (
+            value >= 0.5 if question.type == "noul" else value if question.type == "choice" else math.floor(value + 0.5)
+        )
+    except (KeyError, TypeError):
+        raise invalid(
+            f"The verdict is correct, but answers has no {question.type} for {name!r} to take as the truth."
+        ) from None

@@ -1,0 +1,76 @@
+"""Cases from a table with label columns. The labels are never sent."""
+
+from collections.abc import Mapping, Sequence
+
+from jev_plugin.answers import read_label
+from jev_plugin.errors import JevError, invalid, listed, unknown
+from jev_plugin.evals.cases import Case, CaseFile, Expectation
+from jev_plugin.jsontext import as_text
+from jev_plugin.sources.question_sets import QuestionSet
+from jev_plugin.sources.tables import Table, folded, match_columns
+from jev_plugin.sources.units import UnitReader
+
+_LABEL_COLUMN_NAMES = ("{}", "expected_{}", "{}_label", "label_{}")
+
+
+def read_case_table(
+    name: str,
+    table: Table,
+    reader: UnitReader,
+    asked: QuestionSet,
+    labels: Mapping[str, str],
+    fields: Sequence[str],
+) -> CaseFile:
+    columns = _label_columns(name, table, asked, labels)
+    # An export's own columns would give the answer away too.
+    sendable = [column for column in table.columns if column not in columns.values() and not column.startswith("jev_")]
+    sent = match_columns(fields, table.columns, name) or sendable
+    if leaked := [column for column in sent if column in columns.values()]:
+        raise invalid(f"fields names the label column {listed(leaked)}, which is never sent. Remove it from fields.")
+    if not sent:
+        raise invalid(f"{name} has only label columns. Add the text to judge.")
+    file = CaseFile(
+        name,
+        facts={"label_columns": columns, "columns_sent": listed(sent)}
+        | ({"notes": table.notes} if table.notes else {}),
+    )
+    for number, row in enumerate(table.rows, 1):
+        if row.fault or not isinstance(row.value, dict):
+            file.faults.append((row.line, row.fault or "A row must be an object."))
+            continue
+        item = reader.record(f"row {number}", row.value, sent)
+        expected = {}
+        for question, column in columns.items() if item.parts and not row.skipped else ():
+            label = row.value.get(column)
+            try:
+                if label is not None and as_text(label).strip():
+                    expected[question] = Expectation(
+                        (read_label(asked.questions[question], label, f"column {column}"),)
+                    )
+            except JevError as error:
+                file.faults.append((row.line, error.message))
+        file.add(Case(item.ref, item, asked.questions, expected, is_item=True, context=asked.context))
+    return file
+
+
+def _label_columns(name: str, table: Table, asked: QuestionSet, labels: Mapping[str, str]) -> dict[str, str]:
+    for question in labels.keys() - asked.questions.keys():
+        raise unknown("question in labels", question, asked.questions)
+    by_folded = {folded(column): column for column in table.columns}
+    general = ("label", "expected") if len(asked.questions) == 1 else ()
+    columns = {}
+    for question in asked.questions:
+        usual = [folded(pattern.format(question)) for pattern in (*_LABEL_COLUMN_NAMES, *general)]
+        found = [by_folded[each] for each in usual if each in by_folded]
+        if question in labels:
+            found = match_columns([as_text(labels[question])], table.columns, name)
+        if len(found) > 1:
+            raise invalid(f"{listed(found)} could each hold the labels of {question}. Name one in labels.")
+        if found:
+            columns[question] = found[0]
+    if not columns:
+        raise invalid(
+            f"No column of {name} is named after a question ({listed(asked.questions)}). Say which holds each "
+            f"question's labels, with labels (--label QUESTION=COLUMN). Columns: {listed(table.columns)}."
+        )
+    return columns

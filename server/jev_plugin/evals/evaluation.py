@@ -1,0 +1,248 @@
+"""The evaluation job, from its arguments to its report."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from jev_plugin.answers import measured
+from jev_plugin.bulk.engine import Progress
+from jev_plugin.bulk.mapping import DEFAULT_MAX_COST_USD
+from jev_plugin.bulk.outputs import Output
+from jev_plugin.bulk.recording import recorded
+from jev_plugin.bulk.summary import REPLY_CHARACTERS, clipped
+from jev_plugin.bulk.survey import largest_item_tokens
+from jev_plugin.errors import JevError, invalid
+from jev_plugin.evals.case_lines import is_case_line, read_case_lines
+from jev_plugin.evals.case_tables import read_case_table
+from jev_plugin.evals.cases import CaseFile
+from jev_plugin.evals.comparison import compare, load_baseline
+from jev_plugin.evals.metrics import Scored, question_metrics
+from jev_plugin.evals.reviews_export import reviewed_cases
+from jev_plugin.evals.running import Results, run_cases
+from jev_plugin.evals.tuning import check_enough, tune
+from jev_plugin.jsontext import Json, encode
+from jev_plugin.judge import Form, Judge
+from jev_plugin.judge.work import dollars
+from jev_plugin.sources.documents import Document
+from jev_plugin.sources.json_rows import json_rows
+from jev_plugin.sources.question_sets import QuestionSet, load_set, save_thresholds
+from jev_plugin.sources.source import split_sheet
+from jev_plugin.sources.tables import TableRow
+from jev_plugin.sources.units import JSON_SUFFIXES, UnitReader
+from jev_plugin.thresholds import drift_warnings, wording_of
+
+REVIEWS = "reviews"
+_WORST_CASES = 8
+_WORDS = ("by_label", "confused", "worst", "measured", "label_columns", "columns_sent", "error_messages")
+# What `for_an_agent` leaves out, one step after another until the report fits.
+_LEAST_NEEDED_FIRST = (
+    ("coverage_curve",),
+    ("by_label",),
+    ("reliability",),
+    ("confused", "macro", "brier"),
+    ("interval", "worst"),
+)
+
+
+@dataclass(frozen=True)
+class EvalOptions:
+    cases: str
+    set: str | None = None
+    labels: dict[str, str] | None = None
+    fields: list[str] | None = None
+    model: str | None = None
+    layout: str = "auto"
+    baseline: str | None = None
+    tune: bool = False
+    precision: float = 0.95
+    cache: bool = False
+    dry_run: bool = False
+    max_cost_usd: float = DEFAULT_MAX_COST_USD
+    out: str | None = None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    report: Json
+    lines: list[Json]  # the documented JSONL
+
+
+async def evaluate(judge: Judge, options: EvalOptions, progress: Progress | None = None) -> Evaluation:
+    asked = load_set(judge.workspace, options.set) if options.set else None
+    file = await asyncio.to_thread(read_cases, judge, options, asked)
+    if options.dry_run:
+        return Evaluation(file.report(), [])
+    baseline, output = _prepare(judge, options, file, asked)
+    model = options.model or (asked.model if asked else None)
+    job = judge.new_job("eval", model, use_cache=options.cache, is_bulk=True, max_cost_usd=options.max_cost_usd)
+    questions = Form(asked.questions, judge.new_masker()).questions if asked else {}
+    with recorded(judge, job, {"cases": file.name} | ({"set": options.set} if asked else {}), questions) as recording:
+        results = await run_cases(judge, job, file, options.layout, progress)
+        lines = [*results.lines, summary := results.summary_line(job)]
+        counts = {name: summary[name] for name in ("total", "passed", "failed", "errors")}
+        report = {
+            "eval_id": job.id,
+            "status": "partial" if counts["errors"] else "complete",
+            "counts": counts,
+            "cost_usd": dollars(job.cost_usd),
+            "model": job.version,
+            "layout": results.engine.layout.to_json(),
+            **await asyncio.to_thread(_findings, file, results, options.precision),
+        }
+        warnings: list[str] = []
+        if baseline:
+            with _as_warning(report, warnings):
+                report["against_baseline"] = compare(baseline, lines)
+        if asked and options.tune:
+            with _as_warning(report, warnings):
+                report["tuned"] = _tune(judge, asked, results, options.precision, warnings)
+        if output:
+            with _as_warning(report, warnings):
+                output.write_lines(lines, complete=not counts["errors"])
+                report["out"] = output.name
+        if asked and not options.tune:
+            warnings += drift_warnings(asked.thresholds, asked.questions, asked.context, job.version)
+        report = {name: value for name, value in (report | {"warnings": warnings}).items() if value not in ([], {})}
+        details = judge.new_masker().content(
+            {"counts": counts, "report": report, "lines": results.lines}, by_field_name=False
+        )
+        judge.store.ledger.add_context(results.read_tokens if judge.workspace.confined else 0, 0)
+        kept = details if judge.settings.history == "full" else without(details, (*_WORDS, "warnings"))
+        recording.finish(report["status"], kept, len(lines), results.engine.stopped_by)
+    return Evaluation(report, lines)
+
+
+def read_cases(judge: Judge, options: EvalOptions, asked: QuestionSet | None) -> CaseFile:
+    if options.cases.partition(":")[0] == REVIEWS:
+        lines, _ = reviewed_cases(judge, judge.project, options.cases.partition(":")[2])
+        if not lines:
+            raise invalid(
+                "There are no reviews with labels and stored text here yet. Record some with jev_review or the "
+                "dashboard."
+            )
+        return read_case_lines(REVIEWS, (TableRow(n, line) for n, line in enumerate(lines, 1)), asked)
+    name, sheet = split_sheet(options.cases)
+    document = Document.named(judge.workspace, name)
+    if asked is None and document.suffix not in JSON_SUFFIXES:
+        raise invalid(f"{document.name} is a table, so it needs set: the questions to ask about each row.")
+    if asked is None or (
+        document.suffix in JSON_SUFFIXES and any(is_case_line(row.value) for row in islice(json_rows(document), 20))
+    ):
+        return read_case_lines(document.name, json_rows(document), asked)
+    masker, fields, labels = judge.new_masker(), options.fields or asked.fields, options.labels or {}
+    form = Form(asked.questions, masker, of_items=True, context=asked.context)
+    most_tokens = largest_item_tokens(form, judge.client.endpoint.model_name(options.model or asked.model))
+    reader = UnitReader(judge.workspace, masker, most_tokens, fields)
+    return read_case_table(document.name, reader.open_table(document, sheet), reader, asked, labels, fields)
+
+
+def for_an_agent(report: Json) -> Json:
+    """The report on one screen."""
+    if len(report.get("faults", ())) > _WORST_CASES * 2:
+        report = report | {
+            "faults": report["faults"][: _WORST_CASES * 2],
+            "faults_in_all": len(report["faults"]),
+        }
+    for step, names in enumerate(_LEAST_NEEDED_FIRST):
+        if step == 0 or len(encode(report)) > REPLY_CHARACTERS - 100:
+            report = without(report, names)
+    note = {"note": "The dashboard has the full tables and plots."} if "eval_id" in report else {}
+    return clipped(report, REPLY_CHARACTERS - 100) | note
+
+
+def without(value: Any, names: tuple[str, ...]) -> Any:
+    if isinstance(value, list):
+        return [without(inner, names) for inner in value]
+    if isinstance(value, dict):
+        return {name: without(inner, names) for name, inner in value.items() if name not in names}
+    return value
+
+
+def _prepare(
+    judge: Judge, options: EvalOptions, file: CaseFile, asked: QuestionSet | None
+) -> tuple[list[Json], Output | None]:
+    """Everything that can be refused before money is spent."""
+    if refusal := file.refusal():
+        raise refusal
+    if options.tune:
+        if asked is None:
+            raise invalid("tune needs set: the question set that the thresholds are saved in.")
+        labelled = Counter(name for case in file.cases for name in case.expected)
+        representative = Counter(name for case in file.cases if case.is_representative for name in case.expected)
+        best = max(labelled, key=lambda name: (representative[name], labelled[name]))
+        check_enough(best, labelled[best], representative[best])
+    output = Output(judge, options.out, (".jsonl",)) if options.out else None
+    if output:
+        output.check(complete=True)
+    return load_baseline(judge, options.baseline) if options.baseline else [], output
+
+
+def _findings(file: CaseFile, results: Results, target: float) -> Json:
+    everything = [each for scored in results.scored.values() for each in scored]
+    failures = sorted((each for each in everything if not each.passed), key=lambda each: -each.sureness)
+    return {
+        **file.facts,
+        **({"unlabelled": file.unlabelled} if file.unlabelled else {}),
+        "labels_by": dict(Counter(each.expectation.author for each in everything if each.expectation.author)),
+        "metrics": [
+            {
+                "question": name,
+                **question_metrics(results.scored.get(name, []), results.errors.get(name, 0), target),
+            }
+            for name in dict.fromkeys([*results.scored, *results.errors])
+        ],
+        "worst": [_failure(each) for each in failures[:_WORST_CASES]],
+        "error_messages": results.error_messages,
+    }
+
+
+def _failure(scored: Scored) -> Json:
+    expectation, question = scored.expectation, scored.question
+    allowed = [question.outcomes[outcome] for outcome in expectation.allowed]
+    expected = (
+        "{:g} to {:g}".format(*expectation.span) if expectation.span else allowed if len(allowed) > 1 else allowed[0]
+    )
+    return {
+        "id": scored.id,
+        "expected": expected,
+        "got": measured(question, scored.answer),
+        "p": scored.sureness,
+    }
+
+
+def _tune(judge: Judge, asked: QuestionSet, results: Results, target: float, warnings: list[str]) -> list[Json]:
+    tuned, reports = {}, []
+    for name, scored in results.scored.items():
+        try:
+            threshold, report = tune(name, scored, target)
+        except JevError as error:
+            warnings.append(error.message)
+            continue
+        if threshold.accept is None and threshold.reject is None:
+            warnings.append(
+                f"No threshold of {name} reaches a precision of {target:g}, so none was saved. Reword the question."
+            )
+            continue
+        wording = wording_of(asked.questions[name], asked.context)
+        tuned[name] = replace(
+            threshold, model=results.engine.version, wording=wording, layout=results.engine.layout.used
+        )
+        reports.append({"question": name, **report})
+    if not tuned:
+        raise invalid("No thresholds were saved.")
+    save_thresholds(judge.workspace, asked, tuned)
+    return reports
+
+
+@contextmanager
+def _as_warning(report: Json, warnings: list[str]) -> Iterator[None]:
+    """The answers are paid for by now, so a step that fails must not take the report with it."""
+    try:
+        yield
+    except JevError as error:
+        report["status"] = "partial"
+        warnings.append(error.message)

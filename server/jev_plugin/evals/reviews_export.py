@@ -1,0 +1,70 @@
+"""The user's reviews as cases, in jev-bridge's format with the author of each label added."""
+
+import json
+from collections import Counter
+
+from jev_plugin.answers import answers_to_json, decode_answers
+from jev_plugin.bulk.stored_run import StoredRun, find_call
+from jev_plugin.jsontext import Json, digest, encode
+from jev_plugin.judge import Judge
+from jev_plugin.questions import questions_to_json
+from jev_plugin.reports.history import iso_time
+from jev_plugin.reports.review import Standing, Target
+from jev_plugin.store.reviews import WHOLE_CALL
+
+
+def reviewed_cases(judge: Judge, project: str | None, call_id: str | None = None) -> tuple[list[Json], Json]:
+    """The lines, and a count of what they hold. A text that was reviewed twice appears once, as last reviewed."""
+    store = judge.store
+    only = find_call(judge, call_id)["seq"] if call_id else None
+    runs: dict[int, StoredRun] = {}
+    latest: dict[bytes, tuple[int, Json]] = {}
+    left_out = 0
+    for seq, position in store.reviews.targets(None if only else project, only):
+        call = store.history.by_seq(seq)
+        standing = Standing.of(store.reviews.of(seq, position))
+        if not call["has_text"] or (position == WHOLE_CALL and not call["answers"]):
+            left_out += 1
+            continue
+        if position == WHOLE_CALL:
+            target, case_id = Target.of_call(judge, call), call["id"]
+            state, answers = (
+                json.loads(store.history.state_of(call) or "null"),
+                decode_answers(call["answers"]),
+            )
+        else:
+            run = runs[seq] = runs.get(seq) or StoredRun(judge, call)
+            target, (ref, answers) = Target.of_item(run, position), run.answers_at(position)
+            context = {} if run.words["context"] is None else {"context": run.words["context"]}
+            case_id, state = f"{call['id']} {ref}", context | {"item": run.content_at(position)}
+        truths = {name: truth for name, truth in target.truth(standing).items() if truth[0] is not None}
+        if not truths or standing.ts is None:
+            left_out += standing.ts is not None
+            continue
+        line = {
+            "id": case_id,
+            "at": iso_time(call["ts"]),
+            "model": call["resolved_model"],
+            "verdict": target.verdict(standing),
+            "note": standing.note,
+            "state": state,
+            "questions": questions_to_json(target.questions),
+            "answers": answers_to_json(target.questions, answers),
+            "expected": {
+                name: target.questions[name].outcomes[outcome or 0] for name, (outcome, _, _) in truths.items()
+            },
+            "labelled_by": {name: author for name, (_, author, _) in truths.items()},
+            "implied": [name for name, (_, _, is_implied) in truths.items() if is_implied],
+            "audit": standing.audit,
+        }
+        key = digest(encode([state, line["questions"]]))
+        if standing.ts >= latest.get(key, (0,))[0]:
+            latest[key] = (standing.ts, line)
+    lines = [line for _, line in latest.values()]
+    counts = {
+        "cases": len(lines),
+        "labels_by": dict(Counter(author for line in lines for author in line["labelled_by"].values())),
+        "audit_cases": sum(line["audit"] for line in lines),
+        "left_out_without_text_or_label": left_out,
+    }
+    return lines, counts

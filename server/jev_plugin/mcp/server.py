@@ -1,0 +1,158 @@
+"""Wires the handlers to the SDK. It never exits over a setting, a key or the database: the tools report those."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import mcp_types as types
+from mcp.server.lowlevel import NotificationOptions, Server
+from mcp.server.stdio import stdio_server
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
+from mcp.shared.exceptions import MCPError
+
+from jev_plugin import __version__
+from jev_plugin.errors import unknown
+from jev_plugin.jsontext import Json
+from jev_plugin.judge import Judge
+from jev_plugin.mcp import resources
+from jev_plugin.mcp.hooks import Hooks
+from jev_plugin.mcp.pipes import Pipes
+from jev_plugin.mcp.schemas import INSTRUCTIONS, TOOLS
+from jev_plugin.mcp.tools import Context, call_tool, is_tool
+from jev_plugin.settings import Settings, from_environment
+from jev_plugin.sources.workspace import Workspace, current_project
+
+_LONG_JOBS = ("jev_map", "jev_eval")
+_UNCHANGING = {"ttlMs": resources.HOUR_MS, "cacheScope": "public"}
+_SETTLE_S = 0.05
+
+
+class JevServer:
+    def __init__(self) -> None:
+        self._judges: list[Judge] = []
+        self._hooks = Hooks(self._open_judge)
+        self._client_name: str | None = None
+        self._short_calls = 0
+        self._bus = InMemorySubscriptionBus()
+        self._listen = ListenHandler(self._bus)
+        self._has_listeners = False
+        self._subscribed: dict[str, Context] = {}  # by resource, in the handshake era
+        self._announcing: set[asyncio.Task[None]] = set()
+
+    async def serve(self) -> None:
+        server = self._build()
+        pipes: Any = Pipes(self._finish_short_calls)
+        try:
+            async with stdio_server(pipes, pipes) as (incoming, outgoing):
+                await server.run(incoming, outgoing, server.create_initialization_options(NotificationOptions()))
+        finally:
+            for judge in self._judges:
+                await judge.close()
+
+    def _build(self) -> Server[Any]:
+        def listing(name: str, entries: list[Json]) -> Any:
+            async def handler(_context: Context, _params: object) -> Json:
+                return {name: entries, **_UNCHANGING}
+
+            return handler
+
+        handlers: Json = {
+            "on_list_tools": listing("tools", TOOLS),
+            "on_call_tool": self._call_tool,
+            "on_list_resources": listing("resources", resources.RESOURCES),
+            "on_list_resource_templates": listing("resourceTemplates", resources.TEMPLATES),
+            "on_read_resource": self._read_resource,
+            "on_subscribe_resource": self._subscribe,
+            "on_unsubscribe_resource": self._unsubscribe,
+            "on_subscriptions_listen": self._listen_for_updates,
+            "on_completion": self._complete,
+        }
+        # Under the plugin, each prompt would show a second time beside its slash command.
+        if not from_environment("JEV_PLUGIN"):
+            handlers |= {
+                "on_list_prompts": listing("prompts", resources.PROMPTS),
+                "on_get_prompt": self._get_prompt,
+            }
+        server: Server[Any] = Server("jev", version=__version__, title="Jev", instructions=INSTRUCTIONS, **handlers)
+        server.middleware.clear()  # tracing, which nothing here collects
+        return server
+
+    def _open_judge(self) -> Judge:
+        """A change to the home's `.env` takes effect on the next call."""
+        if not self._judges or not self._judges[-1].settings.is_current():
+            if self._judges:
+                self._judges[-1].store.db.flush()
+            self._judges.append(Judge(Workspace(current_project(), Settings.load(), confined=True)))
+            self._judges[-1].records.on_change = self._announce_soon
+        self._judges[-1].records.client_name = self._client_name
+        return self._judges[-1]
+
+    async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> Json:
+        if self._client_name is None and (client := context.session.client_params):
+            self._client_name = client.client_info.name[:80]
+        if params.name in self._hooks:
+            return await self._hooks.call(params.name, params.arguments or {})
+        if not is_tool(params.name):
+            raise MCPError(types.INVALID_PARAMS, unknown("tool", params.name, (tool["name"] for tool in TOOLS)).message)
+        is_short = params.name not in _LONG_JOBS
+        self._short_calls += is_short
+        try:
+            result = await call_tool(self._open_judge, context, params.name, params.arguments or {})
+        finally:
+            self._short_calls -= is_short
+        if params.name == "jev_review" and (reviewed := result.get("structuredContent")):
+            self._announce_soon(["jev://history", f"jev://history/{reviewed.get('id') or reviewed['run_id']}"])
+        return result
+
+    async def _finish_short_calls(self) -> None:
+        """The SDK fails what is in flight when stdin closes. A map is left to that: it resumes from the cache."""
+        await asyncio.sleep(_SETTLE_S)
+        while self._short_calls:
+            await asyncio.sleep(_SETTLE_S)
+        self._listen.close()
+        await asyncio.sleep(_SETTLE_S / 5)
+
+    async def _read_resource(self, _context: Context, params: types.ReadResourceRequestParams) -> Json:
+        return await resources.read_resource(self._open_judge, str(params.uri))
+
+    async def _get_prompt(self, _context: Context, params: types.GetPromptRequestParams) -> Json:
+        return resources.get_prompt(params.name, params.arguments or {})
+
+    async def _complete(self, _context: Context, params: types.CompleteRequestParams) -> Json:
+        return resources.complete(self._open_judge, params.argument.name, params.argument.value)
+
+    async def _subscribe(self, context: Context, params: types.SubscribeRequestParams) -> Json:
+        self._subscribed[str(params.uri)] = context
+        return {}
+
+    async def _unsubscribe(self, _context: Context, params: types.UnsubscribeRequestParams) -> Json:
+        self._subscribed.pop(str(params.uri), None)
+        return {}
+
+    async def _listen_for_updates(self, context: Context, params: types.SubscriptionsListenRequestParams) -> Any:
+        self._has_listeners |= bool(params.notifications.resource_subscriptions)
+        return await self._listen(context, params)
+
+    def _announce_soon(self, uris: Sequence[str] = resources.CHANGING) -> None:
+        if self._has_listeners or self._subscribed:
+            task = asyncio.create_task(self._announce(uris))
+            self._announcing.add(task)
+            task.add_done_callback(self._announcing.discard)
+
+    async def _announce(self, uris: Sequence[str]) -> None:
+        for uri in uris:
+            await self._bus.publish(ResourceUpdated(uri))
+            if context := self._subscribed.get(uri):
+                await context.session.send_resource_updated(uri)
+
+
+def serve() -> None:
+    # A map reads and saves in threads. Shorter turns keep an ask beside it prompt.
+    sys.setswitchinterval(0.0005)
+    # As with Ctrl-C, the pending records are written before the process ends.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    with suppress(KeyboardInterrupt):
+        asyncio.run(JevServer().serve())

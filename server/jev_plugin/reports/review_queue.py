@@ -20,7 +20,7 @@ _AUDIT_EVERY = 3
 def review_queue(
     judge: Judge, call_id: str | None = None, days: float = 7, project: str | None = None, skipped: int = 0
 ) -> Json:
-    """Of one run's items, one call, or the window's calls. It is longer by `skipped`, which the reviewer passes over."""
+    """Of one run's items, one call, or the window's calls. It is longer by `skipped`, to get past those."""
     history, limit = judge.store.history, _BATCH + skipped * _AUDIT_EVERY
     if call_id:
         call = find_call(judge, call_id)

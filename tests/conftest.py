@@ -1,0 +1,102 @@
+"""Every test gets its own home, project and simulator, and none of the user's settings."""
+
+import os
+import shutil
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from jev_plugin.simulator import Simulator
+from tests.support.mcp_client import JEV, McpClient
+from tests.support.session import Session
+
+ROOT = Path(__file__).parents[1]
+OUTER_ENVIRONMENT = dict(os.environ)
+_SETTINGS = ("TYPESAFE_", "JEV_", "CLAUDE_", "ANTHROPIC_", "OPENROUTER_", "AI_GATEWAY_", "CLOUDFLARE_", "XDG_")
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=80, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def require(program, what):
+    """A machine may lack it. CI may not."""
+    if not program:
+        (pytest.fail if OUTER_ENVIRONMENT.get("CI") else pytest.skip)(f"{what} is not installed")
+    return str(program)
+
+
+@pytest.fixture
+def api():
+    with Simulator() as simulator:
+        yield simulator
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "user" / ".jev"
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch, api):
+    for name in [name for name in os.environ if name.startswith(_SETTINGS)]:
+        monkeypatch.delenv(name)
+    user, folder = tmp_path / "user", tmp_path / "project"
+    user.mkdir()
+    folder.mkdir()
+    environment = {
+        "HOME": user,
+        "USERPROFILE": user,
+        "TYPESAFE_BASE_URL": api.url,
+        "TYPESAFE_BACKOFF_INITIAL_MS": 1,
+        "JEV_REQUESTS_PER_S": 100_000,
+        "JEV_TOKENS_PER_S": 10**9,
+    }
+    for name, value in environment.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.chdir(folder)
+    return folder.resolve()
+
+
+@pytest.fixture
+def examples(project):
+    return shutil.copytree(ROOT / "examples", project, dirs_exist_ok=True)
+
+
+@pytest.fixture
+def jev(project, monkeypatch):
+    session = Session(monkeypatch)
+    yield session
+    session.close()
+
+
+@pytest.fixture
+def serve(project):
+    with ExitStack() as stack:
+
+        def start(version="2025-11-25", **environment):
+            return stack.enter_context(McpClient(version=version, env=os.environ | environment))
+
+        yield start
+
+
+@pytest.fixture
+def cli(project):
+    def run(*words, stdin="", status=0, **environment):
+        done = subprocess.run(
+            [JEV, *map(str, words)],
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | environment,
+            check=False,
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run

@@ -1,0 +1,95 @@
+import argparse
+import json.decoder
+import time
+import tokenize
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jev_plugin.redaction import Masker
+from tests.support.samples import REFUND
+from tests.support.session import stored_bytes
+
+# Built from pieces, so that no scanner takes this file for a leak.
+BODY = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC" * 2
+PRIVATE_KEY = "-----BEGIN RSA " + f"PRIVATE KEY-----\n{BODY}\n{BODY}\n-----END RSA PRIVATE KEY-----"
+
+
+@pytest.mark.parametrize(
+    ("template", "secret", "mask"),
+    [
+        ("connect postgres://app:{}@db/main failed", "hunter2pass", "[password 1]"),
+        ("Authorization: Bearer {}", "abc123def456ghi789", "[token 1]"),
+        ("aws_id = {}", "AKIA" + "IOSFODNN7EXAMPL3", "[aws key 1]"),
+        ("+token {}", "ghp_" + "a1B2" * 9, "[github token 1]"),
+        ('client = Client("{}")', "sk-" + "proj-a1b2c3d4e5f6g7h8i9j0k1", "[api key 1]"),
+        ('password = "{}"', "correct-horse", "[password 1]"),
+        ('{{"api_key": "{}"}}', "9f8e7d6c5b4a", "[api key 1]"),
+        ("DB_PASSWORD={}", "swordfish", "[password 1]"),
+        ("GET /feed?token={}&page=2", "9a8b7c6d5e4f", "[token 1]"),
+    ],
+)
+def test_a_secret_becomes_a_mask_that_says_what_it_hides(template, secret, mask):
+    assert Masker().text(template.format(secret)) == template.format(mask)
+
+
+def test_a_private_key_is_masked_without_moving_the_lines_after_it():
+    assert Masker().text(f"a\n{PRIVATE_KEY}\nb") == "a\n[private key 1]\n\n\n\nb"
+
+
+def test_a_field_is_masked_by_its_name():
+    row = {"user": "ada", "Password": "two words", "token": "comma"}
+    assert Masker().content(row) == row | {"Password": "[password 1]"}
+
+
+@pytest.mark.parametrize("module", [argparse, json.decoder, tokenize])
+def test_ordinary_code_passes_unchanged(module):
+    source = Path(module.__file__).read_text(encoding="utf-8")
+    assert Masker().text(source) == source
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I forgot my password and the token has expired. The secret is good coffee.",
+        'password = os.environ["DB_PASSWORD"]',
+        "token = self.next_token()",
+        'api_key: "${API_KEY}"',
+        "The bearer instrument is at https://example.com:8080/a@b",
+    ],
+)
+def test_talk_about_secrets_passes_unchanged(text):
+    assert Masker().text(text) == text
+
+
+@given(st.text("abcdefghijklmnopqrstuvwxyz ,.\nこんにちは"))
+def test_prose_passes_unchanged(text):
+    assert Masker().text(text) == text
+
+
+@pytest.mark.parametrize(
+    "unit",
+    ["-----BEGIN " + "PRIVATE KEY-----", "://a:", "://a:b", "bearer ", "sk-", "eyJaaaaaaaaa.", "token=", 'password="', "-eyJ"],
+)
+def test_no_pattern_takes_more_than_linear_time(unit):
+    """Thirty-two times the text would take a quadratic pattern a thousand times as long."""
+
+    def cpu_seconds(repeats):
+        started = time.process_time()
+        Masker().text(unit * repeats)
+        return time.process_time() - started
+
+    assert cpu_seconds(32_000) < 200 * max(cpu_seconds(1_000), 0.001)
+
+
+def test_a_masked_secret_is_neither_sent_nor_stored_and_option_names_come_back(jev, api, home):
+    url = "postgres://app:hunter2pass@db/main"
+    pick = {"type": "choice", "instructions": "Which one failed?", "criteria": [url, "cache"]}
+    result = jev.ask(f"cannot reach {url}", {"pick": pick, "refund": REFUND})
+    assert result["answers"]["pick"]["choice"] == url
+    assert result["bridge"]["masked"] == {"password": 1}
+    jev.restart()
+    assert "hunter2pass" not in json.dumps(api.received[-1][1])
+    assert b"hunter2pass" not in stored_bytes(home)

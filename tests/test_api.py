@@ -20,7 +20,12 @@ KEY = "test-key-0123456789abcdef"
     ("fault", "kind", "attempts", "words"),
     [
         (typed_refusal(400, "max_tokens_exceeded"), "too_large", 1, "size limit"),
-        (Refusal(400, {"error": {"message": 'upstream: {"error_type":"max_tokens_exceeded"}'}}), "too_large", 1, "size"),
+        (
+            Refusal(400, {"error": {"message": 'upstream: {"error_type":"max_tokens_exceeded"}'}}),
+            "too_large",
+            1,
+            "size",
+        ),
         (typed_refusal(400, "api_usage_error", "Unknown model: x"), "validation", 1, "Unknown model: x"),
         (typed_refusal(401, "authentication_error", "No."), "authentication", 1, "key was refused"),
         (typed_refusal(403, "authentication_error", "No."), "authentication", 1, "key is missing"),
@@ -109,7 +114,11 @@ def _read(question, answer):
 
 
 def _choice(choice, *probabilities):
-    return {"type": "choice", "choice": choice, "probabilities": dict(zip(TEAM["criteria"], probabilities, strict=True))}
+    return {
+        "type": "choice",
+        "choice": choice,
+        "probabilities": dict(zip(TEAM["criteria"], probabilities, strict=True)),
+    }
 
 
 def test_the_roundings_of_real_replies_are_accepted_as_they_are():

@@ -24,7 +24,11 @@ def test_live_cached_refused_and_failed_calls_are_all_listed_and_a_state_is_stor
         with refused(kind):
             jev.ask(STATE, questions)
     assert jev.history()["stats"]["calls"] == 4
-    assert (_ids(jev, filter="slow"), _ids(jev, filter="cached"), len(_ids(jev, filter="errors"))) == ([live], [cached], 2)
+    assert (_ids(jev, filter="slow"), _ids(jev, filter="cached"), len(_ids(jev, filter="errors"))) == (
+        [live],
+        [cached],
+        2,
+    )
     assert jev.sql("SELECT count(*) FROM texts WHERE body LIKE '%second payment%'") == [(1,)]
     call = jev.history(id=live)
     assert (call["state"], call["questions"], call["answers"]) == (STATE, ASKED, jev.ask(STATE, ASKED)["answers"])
@@ -141,3 +145,27 @@ def test_the_queue_puts_the_least_certain_first_and_mixes_in_an_audit_sample(jev
     entries = review_queue(jev.judge, jev.map("t.csv", {"refund": REFUND})["run_id"])["entries"]
     assert entries[0]["ref"] == "t.csv:152"
     assert [entry["audit"] for entry in entries[:6]] == [False, False, True] * 2
+
+
+def test_a_low_limit_given_once_does_not_stay(jev):
+    jev.restart(TYPESAFE_CACHE_TTL_DAYS=0)
+    _call(jev)
+    jev.restart(TYPESAFE_CACHE_TTL_DAYS="")
+    _call(jev)
+    assert jev.ask(STATE, ASKED)["bridge"]["cached"]
+
+
+def test_an_agents_verdict_does_not_undo_a_persons_label(jev):
+    jev.review("person", id=(call := _call(jev)), expected={"team": "shipping"})
+    assert jev.review("agent", id=call, verdict="correct")["expected"] == {"team": "shipping"}
+
+
+def test_clearing_the_history_during_a_map_stops_that_map_alone(jev, api):
+    def clear(_request):
+        jev.judge.store.retention.clear_history(reviews_too=False)
+
+    api.faults.choose = clear
+    with refused("storage", "Run it again"):
+        jev.map(None, ASKED, items=["one"])
+    assert jev.map(None, ASKED, items=["one"])["counts"]["cached"] == 1
+    assert jev.judge.store.db.flush()

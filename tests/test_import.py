@@ -32,11 +32,15 @@ def bridge(home):
     path.parent.mkdir()
     with closing(sqlite3.connect(path)) as db, db:
         db.executescript(SCHEMA)
-        db.execute("INSERT INTO calls VALUES (?, 'jev-latest', 'jev-1.14.0', 0, 1, 300, 20, 0, 0, 150, 0.01, 200)", [now])
-        db.executemany("INSERT INTO payloads VALUES (?, ?)", [("s", '"Lost parcel"'), ("q", json.dumps({"team": TEAM}))])
+        db.execute(
+            "INSERT INTO calls VALUES (?, 'jev-latest', 'jev-1.14.0', 0, 1, 300, 20, 0, 0, 150, 0.01, 200)", [now]
+        )
+        db.executemany(
+            "INSERT INTO payloads VALUES (?, ?)", [("s", '"Lost parcel"'), ("q", json.dumps({"team": TEAM}))]
+        )
         for name, kept, expected in (("abcd1234-1", 1, '{"team":"shipping","typo":1}'), ("abcd1234-2", 0, None)):
             db.execute(
-                """INSERT INTO history VALUES (?1, ?2, 'abcd1234', 'client', 'jev-latest', 'jev-1.14.0', 0, 0, 200, NULL,
+                """INSERT INTO history VALUES (?1, ?2, 'abcd1234', 'cli', 'jev-latest', 'jev-1.14.0', 0, 0, 200, NULL,
                    150, 1, 300, 20, 0.01, 1, 0.7, 's', 'q', ?3, NULL, NULL, ?4, 'incorrect', 'my note', ?5, ?2)""",
                 [name, now, kept, json.dumps(ANSWERS), expected],
             )

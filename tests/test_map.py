@@ -249,3 +249,19 @@ def test_packing_keeps_every_item_once_in_order_within_the_apis_limits(sizes, qu
             validate_and_bill({"model": "m", "state": json.loads(request.state), "questions": questions})
             inside = [encode(question["instructions"]["item"]) for question in questions.values()]
             assert inside == [text for text in texts for _ in range(question_count)]
+
+
+def test_one_noisy_item_does_not_stop_packing(jev, api):
+    items = [f"note {n}" for n in range(500)] + ["a refund"]
+    api.faults.distort = lambda answer, is_packed: (
+        answer | {"noul": answer["noul"] + 0.1 * (is_packed and answer["noul"] > 0.5)}
+    )
+    assert jev.map(None, {"q": REFUND}, items=items)["layout"]["used"] == "packed"
+
+
+def test_a_moved_alias_is_noticed_even_if_the_only_new_item_fails(jev, api):
+    jev.map(None, ASKED, items=["old"])
+    jev.sql("UPDATE aliases SET seen_at = seen_at - ?", 2 * HOUR_MS)
+    jev.restart()
+    api.version, api.faults.blocked_text = "jev-1.15.0-simulated", "curl"
+    assert jev.map(None, ASKED, items=["old", "curl"])["model"] == api.version

@@ -28,6 +28,10 @@ PRIVATE_KEY = "-----BEGIN RSA " + f"PRIVATE KEY-----\n{BODY}\n{BODY}\n-----END R
         ('password = "{}"', "correct-horse", "[password 1]"),
         ('{{"api_key": "{}"}}', "9f8e7d6c5b4a", "[api key 1]"),
         ("DB_PASSWORD={}", "swordfish", "[password 1]"),
+        ("MAIL_API_KEY={}\n", "SG.aB3dE.qR7sT", "[api key 1]"),
+        ("export DB_PASS={}", "Xk29&fjq8.z", "[password 1]"),
+        ("  POSTGRES_PASSWORD: {}", "correcthorse", "[password 1]"),
+        ("Server=db;Uid=app;Pwd={};", "hunter2pass", "[password 1]"),
         ("GET /feed?token={}&page=2", "9a8b7c6d5e4f", "[token 1]"),
     ],
 )
@@ -40,8 +44,8 @@ def test_a_private_key_is_masked_without_moving_the_lines_after_it():
 
 
 def test_a_field_is_masked_by_its_name():
-    row = {"user": "ada", "Password": "two words", "token": "comma"}
-    assert Masker().content(row) == row | {"Password": "[password 1]"}
+    row = {"user": "ada", "Password": "$ecr3t words", "token": "comma", "api_key": {"value": "9f8e7d6c5b4a"}}
+    assert Masker().content(row) == row | {"Password": "[password 1]", "api_key": {"value": "[api key 2]"}}
 
 
 @pytest.mark.parametrize("module", [argparse, json.decoder, tokenize])
@@ -55,6 +59,8 @@ def test_ordinary_code_passes_unchanged(module):
     [
         "I forgot my password and the token has expired. The secret is good coffee.",
         'password = os.environ["DB_PASSWORD"]',
+        '{"url":"http://host:8080","by":"a@example.com"}',
+        "    SECRET_KEY: SecretStr\nPWD=/srv/app",
         "token = self.next_token()",
         'api_key: "${API_KEY}"',
         "The bearer instrument is at https://example.com:8080/a@b",
@@ -71,7 +77,17 @@ def test_prose_passes_unchanged(text):
 
 @pytest.mark.parametrize(
     "unit",
-    ["-----BEGIN " + "PRIVATE KEY-----", "://a:", "://a:b", "bearer ", "sk-", "eyJaaaaaaaaa.", "token=", 'password="', "-eyJ"],
+    [
+        "-----BEGIN " + "PRIVATE KEY-----",
+        "://a:",
+        "://a:b",
+        "bearer ",
+        "sk-",
+        "eyJaaaaaaaaa.",
+        "token=",
+        'password="',
+        "-eyJ",
+    ],
 )
 def test_no_pattern_takes_more_than_linear_time(unit):
     """Thirty-two times the text would take a quadratic pattern a thousand times as long."""

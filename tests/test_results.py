@@ -85,3 +85,38 @@ def test_a_later_export_applies_reviews_and_refuses_a_changed_source(jev, projec
     with refused("validation", "source has changed"):
         jev.results(run, out="later.csv")
     assert not (project / "later.csv").exists()
+
+
+def test_a_correction_holds_when_the_same_map_runs_again(jev, project, table):
+    run = jev.map("t.csv", ASKED, fields=["text"])
+    jev.review(run_id=run["run_id"], items=[{"ref": "t.csv:2", "expected": {"team": "shipping"}}])
+    table.write_text("id,text\n0,A new first row\n1,Refund my payment\n", encoding="utf-8")
+    jev.map("t.csv", ASKED, fields=["text"], out="out.csv")
+    rows = read_csv(project / "out.csv")
+    assert ([row["jev_status"] for row in rows], rows[1]["jev_team"]) == (["judged", "corrected"], "shipping")
+    other_context = jev.map("t.csv", ASKED, fields=["text"], context="Another policy")
+    assert jev.results(other_context, question="team", filter="corrected")["total"] == 0
+
+
+def test_an_answer_called_wrong_without_a_label_is_marked_and_other_doubts_stay_listed(jev, project, table):
+    run = jev.map("t.csv", ASKED, fields=["text"])
+    reviews = [{"ref": "t.csv:2", "verdict": "incorrect"}, {"ref": "t.csv:5", "expected": {"team": "shipping"}}]
+    jev.review(run_id=run["run_id"], items=reviews)
+    assert jev.results(run)["items"][0]["marked_wrong"]
+    assert _refs(jev.results(run, question="refund", filter="uncertain")) == ["t.csv:5"]
+    jev.results(run, out="out.csv")
+    assert read_csv(project / "out.csv")[0]["jev_status"] == "marked wrong"
+
+
+def test_the_masked_copy_of_inline_items_never_replaces_their_export(jev):
+    run = jev.map(None, ASKED, items=[{"text": "refund", "private": "x"}], fields=["text"], out="out.csv")
+    with refused("validation", "complete result"):
+        jev.results(run, out="out.csv")
+    assert "only what was sent" in jev.results(run, out="copy.csv")["warnings"][0]
+
+
+def test_mapping_an_export_neither_sends_the_old_answers_nor_passes_them_off_as_new(jev, project, table):
+    jev.map("t.csv", {"q": REFUND}, out="first.csv")
+    run = jev.map("first.csv", {"q": TEAM}, out="second.csv")
+    assert run["source"]["columns_sent"] == "id, text"
+    assert read_csv(project / "second.csv")[0]["jev_q"] == "billing"

@@ -66,7 +66,7 @@ def test_the_home_folder_is_not_a_project(jev, home):
         jev.map("diary.md", ASKED)
 
 
-@pytest.mark.parametrize("rule", ["Read(./hr/**)", "Read(hr/pay.md)", "Read(/hr)", "Read(pay.*)"])
+@pytest.mark.parametrize("rule", ["Read(./hr/**)", "Read(hr/pay.md)", "Read(/HR)", "Read(pay.*)"])
 def test_what_claude_code_denies_to_read_is_never_sent(jev, api, project, rule):
     deny = json.dumps({"permissions": {"deny": [rule, "Bash(rm *)"]}})
     _write(project, {".claude/settings.json": deny, "hr/pay.md": "salaries", "open.md": "fine"})
@@ -90,3 +90,12 @@ def test_a_private_key_is_masked_before_the_text_is_split(jev, api, project, uni
     _write(project, {"dump.log": "\n".join(lines)})
     assert jev.map("dump.log", ASKED, unit=unit)["masked"] == {"private key": 1}
     assert "MIIEvQ" not in json.dumps([body for _, body in api.received])
+
+
+def test_a_diff_or_a_table_that_a_glob_finds_gives_away_no_more_than_when_it_is_named(jev, api, project):
+    diff = "diff --git i/.env w/.env\n--- i/.env\n+++ w/.env\n@@ -1 +1 @@\n-old\n+new\n"
+    _write(project, {"change.diff": diff, "saved.txt": diff, "users.csv": "name,password\nann,Tr0ub4dor\n"})
+    assert jev.map(".", ASKED)["counts"]["skipped"] == 3
+    assert jev.map(".", ASKED, unit="line")["counts"]["skipped"] == 3
+    assert api.totals.requests == 0
+    assert jev.map("users.csv", ASKED)["masked"] == {"password": 1}

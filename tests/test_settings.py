@@ -59,7 +59,12 @@ def test_the_key_goes_only_over_https_or_to_loopback(monkeypatch, url):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("JEV_DAILY_BUDGET_USD", "five"), ("JEV_DAILY_BUDGET_USD", "nan"), ("TYPESAFE_HISTORY", "none"), ("JEV_TELEMETRY", "2")],
+    [
+        ("JEV_DAILY_BUDGET_USD", "five"),
+        ("JEV_DAILY_BUDGET_USD", "nan"),
+        ("TYPESAFE_HISTORY", "none"),
+        ("JEV_TELEMETRY", "2"),
+    ],
 )
 def test_a_bad_setting_is_refused_by_name(monkeypatch, name, value):
     monkeypatch.setenv(name, value)

@@ -157,12 +157,17 @@ questions:
 
 
 @pytest.mark.parametrize(
-    "data", [SET.encode(), SET.replace("\n", "\r\n").encode("utf-16"), f"```yaml\n{SET}```\n".replace("  ", "\t").encode()]
+    "data",
+    [SET.encode(), SET.replace("\n", "\r\n").encode("utf-16"), f"```yaml\n{SET}```\n".replace("  ", "\t").encode()],
 )
 def test_a_question_set_keeps_the_text_that_was_typed(jev, project, data):
     (folder := project / ".jev" / "questions").mkdir(parents=True)
     (folder / "Mine.yml").write_bytes(data)
-    assert load_set(jev.judge.workspace, "mine").questions["version"].criteria == {"no": "on", "1.10": "null", "true": None}
+    assert load_set(jev.judge.workspace, "mine").questions["version"].criteria == {
+        "no": "on",
+        "1.10": "null",
+        "true": None,
+    }
 
 
 def test_a_faulty_or_missing_set_is_refused_with_its_place(jev, examples):
@@ -171,3 +176,20 @@ def test_a_faulty_or_missing_set_is_refused_with_its_place(jev, examples):
     (examples / "twice.yaml").write_text(SET + "  version: {}\n", encoding="utf-8")
     with refused("validation", "twice.yaml:9 repeats"):
         load_set(jev.judge.workspace, "twice.yaml")
+
+
+def test_a_header_with_a_gap_is_not_taken_for_a_title(read):
+    assert [item.value["name"] for item in read("t.csv", "name,,comment\nann,x,hello\nbob,y,bye\n")] == ["ann", "bob"]
+
+
+def test_one_column_of_unquoted_prose_is_read_whole_or_refused_as_ambiguous(read):
+    texts = ["Good, but slow", "Fine", "Late, wet, broken"]
+    assert _sent(read("t.csv", "\n".join(["feedback", *texts]))) == [{"feedback": text} for text in texts]
+    with refused("validation", "could be a title"):
+        read("t.csv", "feedback\nGood, but slow\nBad, and late\n")
+    assert _sent(read("t.csv", fields=["feedback"]))[0] == {"feedback": "Good, but slow"}
+
+
+def test_ask_sends_only_the_fields_that_a_set_names(jev, api, examples):
+    jev.ask({"Text": "My parcel", "email": "someone@example.com"}, set_name="triage")
+    assert api.received[-1][1]["state"] == {"item": {"Text": "My parcel"}}

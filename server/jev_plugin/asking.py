@@ -11,6 +11,7 @@ from jev_plugin.judge import Form, Job, Judge, Outcome
 from jev_plugin.judge.work import dollars
 from jev_plugin.questions import check_state
 from jev_plugin.sources.question_sets import QuestionSet, questions_or_set
+from jev_plugin.sources.tables import match_columns
 from jev_plugin.thresholds import add_gates, drift_warnings
 
 
@@ -60,11 +61,14 @@ async def list_models(judge: Judge) -> Json:
 
 def as_state_of(asked: QuestionSet, given: Any) -> Any:
     """A set's questions speak of `item` and `context`, so they get the state that a map would give them."""
-    is_wrapped = isinstance(given, dict) and "item" in given
+    is_wrapped = asked.speaks_of_items and isinstance(given, dict) and "item" in given
+    item = given["item"] if is_wrapped else given
+    if asked.fields and isinstance(item, dict):
+        item = {name: item[name] for name in match_columns(asked.fields, list(item), "state")}
     if not asked.speaks_of_items:
-        return given
+        return item
     context = {} if asked.context is None else {"context": asked.context}
-    return context | (given if is_wrapped else {"item": given})
+    return context | (given if is_wrapped else {}) | {"item": item}
 
 
 def _record(judge: Judge, job: Job, state: str | None, form: Form | None, end: Outcome | JevError) -> None:

@@ -1,9 +1,7 @@
 """Where the API key comes from, and how it is saved."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 
 from jev_plugin.errors import JevError, invalid
@@ -72,13 +70,8 @@ def _candidates(settings: Settings) -> Iterator[tuple[str | None, str]]:
         yield _read_key_file(Path(name).expanduser()), f"TYPESAFE_API_KEY_FILE ({name})"
     yield settings.saved.get(variable), str(settings.env_file)
     if is_typesafe:
-        bridge_file = _bridge_key_file(os.environ.get("JEV_BRIDGE_HOME"), os.environ.get("HOME"))
+        bridge_file = bridge_home() / ".env"
         yield read_env_file(bridge_file).get(variable), str(bridge_file)
-
-
-@lru_cache(maxsize=1)
-def _bridge_key_file(_bridge_home: str | None, _user_home: str | None) -> Path:
-    return bridge_home() / ".env"
 
 
 def _read_key_file(path: Path) -> str:

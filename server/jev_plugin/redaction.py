@@ -7,19 +7,31 @@ from typing import Any, NamedTuple
 
 from jev_plugin.questions import Question
 
-_SECRET_WORDS = r"passw(?:or)?d|passphrase|secret(?:[_-]?key)?|token|(?:api|access|account|private)[_ -]?key"
+_SECRET_WORDS = (
+    r"passw(?:or)?d|passphrase|secret(?:[_-]?key(?:_base)?)?|token|(?:api|access|account|private)[_ -]?key"
+    r"|(?-i:_PASS|_PWD|Pwd)"
+)
 _SECRET_FIELD = re.compile(rf"(?:{_SECRET_WORDS}|\bpwd|authorization)$", re.IGNORECASE)
-_PLACEHOLDER = re.compile(r"[\[<{$%*(]|x{4}|\.\.\.|(?:your|example|null|none|true|false|passw(?:or)?d$)", re.IGNORECASE)
+_PLACEHOLDER = re.compile(
+    r"[\[<{(]|[$%][{(]|\$[a-z_]+$|\$(?-i:[A-Z0-9_]+)$|%\w+%|\*{3}|x{4}|\.\.\.|your|example"
+    r"|(?:null|none|true|false|passw(?:or)?d)$",
+    re.IGNORECASE,
+)
+_WRAPPED_VALUES = ("value", "default")  # as in {"api_key": {"value": …}}
 _DIGIT = re.compile(r"\d")
 _CODE_NAME = re.compile(r"[A-Za-z_]++\d?(?:[._]\w++)*+")
 _BASE64_RUN = re.compile(r"[A-Za-z0-9+/]{20}")
+
+
+def names_a_secret(field: str) -> bool:
+    return bool(_SECRET_FIELD.search(field.rstrip()[-16:]))
 
 
 def _kind_of_field(name: str) -> str:
     name = name.lower()
     if "pass" in name or name.endswith("pwd"):
         return "password"
-    return "api key" if name.endswith("key") else "secret" if name.endswith("secret") else "token"
+    return "api key" if name.endswith("key") else "secret" if "secret" in name else "token"
 
 
 def _is_secret_value(kind: str, value: str) -> bool:
@@ -35,6 +47,12 @@ def _quoted_assignment(match: re.Match[str]) -> str | None:
     kind, value = _kind_of_field(match["name"]), match["secret"]
     # With a space it is most likely the text of a prompt or a message.
     return kind if " " not in value and _is_secret_value(kind, value) else None
+
+
+def _settings_line(match: re.Match[str]) -> str | None:
+    kind, value = _kind_of_field(match["name"]), match["secret"]
+    is_type = match["sign"] != "=" and ((value[0].isupper() and value.isalpha()) or value in ("string", "bytes"))
+    return kind if match["name"].isupper() and not is_type and _is_secret_value(kind, value) else None
 
 
 def _bare_assignment(match: re.Match[str]) -> str | None:
@@ -62,7 +80,7 @@ def _token_rule(kind: str, hints: tuple[str, ...], pattern: str) -> _Rule:
 
 
 _KEY_MARKER = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-_PASSWORD_HINTS = ("passw", "passphrase", "secret", "token", "key")
+_PASSWORD_HINTS = ("pass", "pwd", "secret", "token", "key")
 _ASSIGNED = rf"(?P<name>{_SECRET_WORDS})\\?[\"']?(?P<sign>[ \t]{{0,8}}(?:: ?str = |=>|:=|[:=])[ \t]{{0,8}})"
 
 _RULES = (
@@ -77,8 +95,8 @@ _RULES = (
     ),
     _Rule(
         ("://",),
-        re.compile(r"://[^\s:/@]{0,128}+:(?P<secret>[^\s/]{1,256})@"),
-        lambda match: None if match["secret"][0] in "[<{$%*" else "password",
+        re.compile(r"://[^\s:/@\"']{0,128}+:(?P<secret>[^\s/\"']{1,256})@"),
+        lambda match: None if _PLACEHOLDER.match(match["secret"]) else "password",
     ),
     _Rule(
         ("bearer ", "basic "),
@@ -102,6 +120,14 @@ _RULES = (
         _PASSWORD_HINTS,
         re.compile(rf"{_ASSIGNED}\\?[\"'](?P<secret>[^\"'\n\\]{{4,512}}+)\\?[\"']", re.IGNORECASE),
         _quoted_assignment,
+    ),
+    _Rule(
+        _PASSWORD_HINTS,
+        re.compile(
+            rf"(?P<name>{_SECRET_WORDS})(?P<sign>=|: )(?P<secret>[^\s\"'`(\[]{{4,512}}+)(?<![,;)])[ \r]?$",
+            re.IGNORECASE | re.MULTILINE,
+        ),
+        _settings_line,
     ),
     _Rule(
         _PASSWORD_HINTS,
@@ -144,25 +170,29 @@ class Masker:
             return [self.content(inner, by_field_name=by_field_name) for inner in value]
         if not isinstance(value, dict):
             return value
-        masked = {}
-        for name, inner in value.items():
-            kind = by_field_name and isinstance(inner, str | int) and self._secret_field(name, str(inner))
-            masked[self.text(name)] = (
-                self._mask(kind, str(inner)) if kind else self.content(inner, by_field_name=by_field_name)
+        return {
+            self.text(name): (
+                self._under_secret_name(_kind_of_field(name.rstrip()), inner)
+                if by_field_name and names_a_secret(name)
+                else self.content(inner, by_field_name=by_field_name)
             )
-        return masked
+            for name, inner in value.items()
+        }
 
     def question(self, question: Question) -> Question:
         # An option may well be called "password": its description is no secret.
         instructions, criteria = self.content([question.instructions, question.criteria], by_field_name=False)
         return Question(question.type, instructions, criteria)
 
-    @staticmethod
-    def _secret_field(name: str, value: str) -> str | None:
-        if not _SECRET_FIELD.search(name.rstrip()[-16:]):
-            return None
-        kind = _kind_of_field(name.rstrip())
-        return kind if _is_secret_value(kind, value) else None
+    def _under_secret_name(self, kind: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._under_secret_name(kind, inner) for inner in value]
+        if isinstance(value, dict):
+            wrapped = {name: self._under_secret_name(kind, value[name]) for name in _WRAPPED_VALUES if name in value}
+            return self.content(value | wrapped)
+        if isinstance(value, str | int) and _is_secret_value(kind, str(value)):
+            return self._mask(kind, str(value))
+        return self.content(value)
 
     def _apply(self, rule: _Rule, text: str) -> str:
         def replace(match: re.Match[str]) -> str:

@@ -86,12 +86,7 @@ class Dispatcher:
 
     async def _accept(self, pieces: list[Piece], outcome: Outcome) -> None:
         self.stopped_by = self.stopped_by or self._job.storage_trouble
-        if outcome.version != self.version:
-            is_first_news = self.version == self._job.model and not self.holds_answers
-            if is_first_news and is_jev(outcome.version) == is_jev(self.version):
-                self.version = outcome.version
-            else:
-                self.has_moved = True
+        self._note_version(outcome.version)
         answers = outcome.answers
         was_sent = outcome.reused < len(answers)
         if was_sent:
@@ -103,6 +98,12 @@ class Dispatcher:
                 piece.answers, piece.error = encode(answers[n * each : (n + 1) * each]), None
         self.holds_answers = True
         await self._on_answered(pieces, outcome)
+
+    def _note_version(self, version: str) -> None:
+        is_first_news = self.version == self._job.model and not self.holds_answers
+        if is_first_news and is_jev(version) == is_jev(self.version):
+            self.version = version
+        self.has_moved |= version != self.version
 
     def _is_worth_waiting(self, error: JevError) -> bool:
         return (error.retry_after_s or 0) + time.monotonic() - self._last_success < 2 * CALL_LIMIT_S
@@ -130,7 +131,7 @@ class Dispatcher:
             if self._failures_in_a_row < _FAILURES_BEFORE_DOUBT or self.has_halted:
                 return
             try:
-                await self._judge.probe(self._job, form.harmless())
+                self._note_version(await self._judge.probe(self._job, form.harmless()))
                 self._failures_in_a_row = -self._width  # the others in flight are part of the same doubt
             except JevError as error:
                 if error.kind == "blocked" and not error.affects_every_request:

@@ -58,7 +58,8 @@ class Engine:
     async def plan(self) -> Estimate:
         """Fills in what the cache has. Sends nothing."""
         self.version, is_trusted = self._judge.memory.resolve(self._job.model)
-        earlier = self._judge.store.cache.layout_check(f"{self._kind_of_work} {self.version}")
+        work = f"{self._kind_of_work} {self.version}"
+        earlier = self._judge.store.cache.layout_check(work) if self._job.use_cache else None
         self.layout = layouts.choose_layout(self._requested_layout, self._whole_input, self.version, earlier)
         await off_the_loop(self._recall())
         if self._pieces and not is_trusted and all(piece.answers for piece in self._pieces):

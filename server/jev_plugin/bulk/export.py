@@ -20,6 +20,7 @@ from jev_plugin.sources.workspace import Workspace
 from jev_plugin.thresholds import Threshold
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
+_MARKED_WRONG = "marked wrong"
 _FORMULA = re.compile(r"\s*[=@]|[\t\r]|\s*[-+](?![\d.,]*\d(?:[eE][-+]?\d+)?%?$)")
 
 
@@ -53,8 +54,9 @@ def export(
         raise invalid(
             f"{run.call['id']} cannot be exported: {why}. Run the same map with out; cached answers are free."
         )
-    lines = _lines(run, _items(run, source or _source_again(run, output)), only, noul_cut)
-    complete = only is None and run.progress == "complete" and not run.details["is_sample"]
+    source = source or _source_again(run, output)
+    lines = _lines(run, _items(run, source), only, noul_cut)
+    complete = source is not None and only is None and run.progress == "complete" and not run.details["is_sample"]
     if output.suffix in (".csv", ".tsv"):
         # Excel needs a byte-order mark and other programs trip on one, so only a spreadsheet's rows get it.
         from_spreadsheet = run.details["source"]["unit"] == "row" and run.details["source"]["encoding"] != "utf-8"
@@ -69,12 +71,12 @@ def export(
 
 def _source_again(run: StoredRun, output: Output) -> Source | None:
     """None for inline items and standard input, of which only the masked copy remains."""
-    spec = run.words["spec"]
-    if not spec["paths"] or "-" in spec["paths"]:
+    if not run.can_be_read_again:
         return None
     workspace = Workspace(Path(run.call["project"]), run.judge.settings, run.judge.workspace.confined)
     never_read = [output.path, *map(Path, run.details["outputs"])]
-    return Source(workspace, SourceSpec(**spec), run.judge.new_masker(), run.details["most_tokens"], never_read)
+    spec = SourceSpec(**run.words["spec"])
+    return Source(workspace, spec, run.judge.new_masker(), run.details["most_tokens"], never_read)
 
 
 def _items(run: StoredRun, source: Source | None) -> Iterator[tuple[int, str, Any]]:
@@ -103,7 +105,7 @@ def _lines(
     labels: dict[int, dict[int, int]] = defaultdict(dict)
     for row in run.runs.labelled(run.seq):
         labels[row["position"]][row["question"]] = row["label"]
-    stored_items = run.runs.all_items(run.seq)
+    disputed, stored_items = run.runs.disputed(run.seq), run.runs.all_items(run.seq)
     stored = next(stored_items, None)
     for position, ref, value in items:
         while stored and stored["position"] < position:
@@ -122,7 +124,7 @@ def _lines(
                 for n, each in enumerate(asked)
             ]
             status = "corrected" if any(one.is_corrected for one in judged) else "reviewed" if given else "judged"
-            yield _Line(ref, value, status, None, judged)
+            yield _Line(ref, value, _MARKED_WRONG if position in disputed else status, None, judged)
 
 
 def _judged(
@@ -147,7 +149,8 @@ def _as_json(run: StoredRun, line: _Line) -> Json:
             answers[name] = {"type": question.type, question.type: value, "corrected_from": answers[name]}
         if gate:
             answers[name]["gate"] = gate
-    return {"ref": line.ref, "item": line.value, "answers": answers}
+    doubt = {"marked_wrong": True} if line.status == _MARKED_WRONG else {}
+    return {"ref": line.ref, "item": line.value, "answers": answers, **doubt}
 
 
 def _write_table(run: StoredRun, lines: Iterator[_Line], file: TextIO, separator: str) -> None:
@@ -157,8 +160,8 @@ def _write_table(run: StoredRun, lines: Iterator[_Line], file: TextIO, separator
         header += [f"jev_{name}", f"jev_{name}_p"] + [f"jev_{name}_gate"] * bool(tuned)
     header.append("jev_status")
     writer = csv.writer(file, delimiter=separator)
-    # A source that is itself an export has these columns already.
-    writer.writerow(_as_cell(name if name not in header[:n] else f"{name}_{n + 1}") for n, name in enumerate(header))
+    # A source that is itself an export has these columns already. The new answers get the plain names.
+    writer.writerow(_as_cell(f"{name}_{n}" if name in header[n:] else name) for n, name in enumerate(header, 1))
     for line in lines:
         own = (
             [line.value.get(name) for name in columns]

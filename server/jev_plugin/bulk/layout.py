@@ -16,6 +16,7 @@ EARLY_SAMPLE = 24  # drawn blind and asked at once, so that a badly harmed run s
 LATE_SAMPLE = 40  # drawn from every kind of answer, once all are in
 TOLERANCE = 0.05
 
+_SMALLEST_GROUP = 4  # a repeat of one ambiguous item can move by 0.19, which alone must not count as harm
 _WORTHWHILE_SHARE = 0.8  # of what the item would cost alone
 _PACK_TOKENS = 6_000
 _PACK_QUESTIONS = 128
@@ -109,7 +110,7 @@ def worst_difference(answered: Sequence[tuple[list[Answer], list[Answer]]]) -> f
             gap = max(abs(a - b) for a, b in zip(packed.distribution, single.distribution, strict=True))
             for group in _groups_of(packed, single, usual):
                 groups[question, group].append(gap)
-    return max((sum(gaps) / len(gaps) for gaps in groups.values()), default=0)
+    return max((sum(gaps) / max(len(gaps), _SMALLEST_GROUP) for gaps in groups.values()), default=0)
 
 
 def _groups_of(packed: Answer, single: Answer, usual_pick: int) -> list[str]:

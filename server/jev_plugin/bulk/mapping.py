@@ -11,7 +11,7 @@ from jev_plugin.bulk.engine import Engine, Estimate, Progress
 from jev_plugin.bulk.export import SUFFIXES, export
 from jev_plugin.bulk.outputs import Output
 from jev_plugin.bulk.recording import Recording, recorded
-from jev_plugin.bulk.stored_run import StoredRun, hold_words
+from jev_plugin.bulk.stored_run import StoredRun, hold_words, wording_key
 from jev_plugin.bulk.summary import REPLY_CHARACTERS, clipped, summarise
 from jev_plugin.bulk.survey import NOT_SAMPLED, Entry, Tally, keep_sample, largest_item_tokens, read_into
 from jev_plugin.errors import JevError
@@ -177,7 +177,7 @@ class _Mapping:
             "columns": self._source.columns,
             "description": description,
         }
-        details = {
+        details: Json = {
             "counts": self._tally.counts,
             "by_question": self._tally.by_question(),
             "thresholds": [
@@ -196,6 +196,9 @@ class _Mapping:
             details["words"] = words
         else:
             hold_words(self._job.id, words)
+        call = store.history.by_seq(recording.seq)
+        wordings = [wording_key(self._judge, call, *asked) for asked in self._form.questions.items()]
+        store.runs.inherit_labels(recording.seq, self._judge.project, wordings, details["context_hash"])
         store.ledger.add_context(self._tally.read_tokens if spec.paths and self._judge.workspace.confined else 0, 0)
         recording.finish("partial" if self._tally.counts["failed"] else "complete", details, stored, engine.stopped_by)
 
@@ -205,6 +208,7 @@ class _Mapping:
 
         job, asked = self._job, self._asked
         run = StoredRun(self._judge, self._judge.store.history.by_seq(recording.seq), text_at)
+        run.questions = dict(zip(run.names, asked.questions.values(), strict=True))  # option names, unmasked
         head = {
             "run_id": job.id,
             "status": run.progress,

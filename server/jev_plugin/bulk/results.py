@@ -92,7 +92,10 @@ def _export(run: StoredRun, query: Query, only: list[int] | None, selection: Sel
     output = Output(run.judge, query.out or "", SUFFIXES)
     cut = (selection.question, selection.threshold) if selection and selection.threshold is not None else None
     export(run, output, only=None if only is None else set(only), noul_cut=cut)
-    return {"total": run.details["counts"]["total"] if only is None else len(only), "out": output.name}
+    result: Json = {"total": run.details["counts"]["total"] if only is None else len(only), "out": output.name}
+    if not run.can_be_read_again:
+        result["warnings"] = ["Of inline or piped items, only what was sent is kept: the chosen fields, masked."]
+    return result
 
 
 def _page(result: Json, total: int, rows: list[Json], query: Query) -> Json:

@@ -9,7 +9,7 @@ from jev_plugin.answers import Answer, decode_answers
 from jev_plugin.errors import invalid, shortened, unknown
 from jev_plugin.jsontext import Json, as_text
 from jev_plugin.judge import Judge
-from jev_plugin.questions import Questions, questions_from_json
+from jev_plugin.questions import Question, Questions, questions_from_json
 from jev_plugin.store.database import Row
 from jev_plugin.store.runs import Selection
 from jev_plugin.thresholds import Threshold
@@ -39,6 +39,12 @@ def find_call(judge: Judge, call_id: str) -> Row:
     return call
 
 
+def wording_key(judge: Judge, call: Row, name: str, question: Question) -> str:
+    """Without text, questions can be told apart only as members of the request that asked them."""
+    identity = question.wire if call["has_text"] else f"{call['questions_hash']} {name}"
+    return judge.store.db.fingerprint(identity).hex()
+
+
 class StoredRun:
     def __init__(self, judge: Judge, call: Row, text_at: Callable[[int, int], str] | None = None) -> None:
         """`text_at(position, question)` gives texts that the history does not keep."""
@@ -61,6 +67,11 @@ class StoredRun:
     @classmethod
     def find(cls, judge: Judge, run_id: str) -> "StoredRun":
         return cls(judge, find_call(judge, run_id))
+
+    @property
+    def can_be_read_again(self) -> bool:
+        paths = self.words["spec"]["paths"]
+        return bool(paths) and "-" not in paths
 
     def select(self, question: str | None, **terms: Any) -> Selection:
         name = question or self.names[0]
@@ -93,7 +104,9 @@ class StoredRun:
             row["gate"] = GATES[stored["gate"]]
         if stored["label"] not in (None, decision):
             row |= {"answer": question.outcomes[stored["label"]], "corrected_from": row["answer"]}
-        elif stored["reviewed"]:
+        elif stored["disputed"]:
+            row["marked_wrong"] = True
+        elif stored["label"] is not None:
             row["reviewed"] = True
         if with_others and 1 < len(answers) <= _OTHER_ANSWERS_SHOWN:
             row["others"] = {

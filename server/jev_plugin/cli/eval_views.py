@@ -14,8 +14,8 @@ def validated(report: Json) -> str:
 def evaluated(report: Json) -> str:
     counts = "{passed} passed, {failed} failed, {errors} errors of {total}".format(**report["counts"])
     worst = report.get("worst") and table(
-        ((case["id"], as_text(case["expected"]), case["got"]) for case in report["worst"]),
-        ("worst cases", "expected", "got"),
+        ((case["id"], case["line"], as_text(case["expected"]), case["got"]) for case in report["worst"]),
+        ("worst cases", "line", "expected", "got"),
     )
     return paragraphs(
         lines(

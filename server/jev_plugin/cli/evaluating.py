@@ -8,6 +8,7 @@ from jev_plugin.bulk.outputs import Output
 from jev_plugin.cli import eval_views, views
 from jev_plugin.cli.invocation import options_of, run_job, show, with_judge
 from jev_plugin.cli.terminal import progress_bar, say
+from jev_plugin.errors import invalid
 from jev_plugin.evals.comparison import compare, load_baseline
 from jev_plugin.evals.evaluation import EvalOptions, Evaluation, evaluate
 from jev_plugin.evals.reviews_export import reviewed_cases
@@ -55,7 +56,10 @@ def run_eval_export(flags: Namespace) -> None:
     def export(judge: Judge) -> None:
         lines, counts = reviewed_cases(judge, None if flags.all else judge.project, flags.id)
         if flags.out:
-            Output(judge, flags.out, (".jsonl",)).write_lines(lines, complete=True)
+            output = Output(judge, flags.out, (".jsonl",))
+            if output.path.exists():
+                raise invalid(f"{output.name} exists, and may be the only copy of other reviews. Choose another --out.")
+            output.write_lines(lines, complete=True)
         else:
             sys.stdout.writelines(encode(line) + "\n" for line in lines)
         say(views.plain(counts), sys.stderr)

@@ -86,7 +86,7 @@ def mapped(result: Json) -> str:
 
 def page(result: Json) -> str:
     if "out" in result:
-        return f"Wrote {result['total']:,} items to {result['out']}."
+        return lines(f"Wrote {result['total']:,} items to {result['out']}.", *_remarks(result))
     more = f"; more with --offset {result['next_offset']}" if "next_offset" in result else ""
     counts = result.get("counts") and "At this threshold: {yes:,} yes, {no:,} no.".format(**result["counts"])
     return lines(
@@ -214,7 +214,7 @@ def _items(rows: list[Json], margin: str = "") -> str:
             return [row["ref"], row["error"]["kind"], row["error"]["message"]]
         decision = row.get("answer", "")
         decision = ("no", "yes")[decision] if isinstance(decision, bool) else decision
-        mark = "corrected" if "corrected_from" in row else row.get("gate")
+        mark = "corrected" if "corrected_from" in row else "marked wrong" if "marked_wrong" in row else row.get("gate")
         value = f"{row.get('p', row.get('score')):.2f} {decision}" + (f" ({mark})" if mark else "")
         return [row.get("best_chunk") or row["ref"], value, row.get("excerpt", "")]
 

@@ -57,6 +57,7 @@ def start_detached(flags: list[str]) -> str:
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         start_new_session=True,
+        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),  # the same, on Windows
         encoding="utf-8",
     )
     line = child.stdout.readline().strip() if child.stdout else ""

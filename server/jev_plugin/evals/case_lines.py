@@ -105,7 +105,7 @@ class _Line:
 
     def _case(self, content: Any, questions: Questions, expected: dict[str, Expectation], **terms: Any) -> Case:
         case_id = str(self._fields.get("id"))
-        return Case(case_id, Item(case_id, content, [Part(case_id, content)]), questions, expected, **terms)
+        return Case(case_id, self._line, Item(case_id, content, [Part(case_id, content)]), questions, expected, **terms)
 
     def _tried(self, check: Callable[..., T], *arguments: Any) -> T | None:
         try:

@@ -1,13 +1,14 @@
 """Cases from a table with label columns. The labels are never sent."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from jev_plugin.answers import read_label
 from jev_plugin.errors import JevError, invalid, listed, unknown
 from jev_plugin.evals.cases import Case, CaseFile, Expectation
-from jev_plugin.jsontext import as_text
+from jev_plugin.jsontext import Json, as_text, digest, encode
 from jev_plugin.sources.question_sets import QuestionSet
-from jev_plugin.sources.tables import Table, folded, match_columns
+from jev_plugin.sources.tables import Table, folded, match_columns, without_answers
 from jev_plugin.sources.units import UnitReader
 
 _LABEL_COLUMN_NAMES = ("{}", "expected_{}", "{}_label", "label_{}")
@@ -22,8 +23,7 @@ def read_case_table(
     fields: Sequence[str],
 ) -> CaseFile:
     columns = _label_columns(name, table, asked, labels)
-    # An export's own columns would give the answer away too.
-    sendable = [column for column in table.columns if column not in columns.values() and not column.startswith("jev_")]
+    sendable = [column for column in without_answers(table.columns) if column not in columns.values()]
     sent = match_columns(fields, table.columns, name) or sendable
     if leaked := [column for column in sent if column in columns.values()]:
         raise invalid(f"fields names the label column {listed(leaked)}, which is never sent. Remove it from fields.")
@@ -34,11 +34,15 @@ def read_case_table(
         facts={"label_columns": columns, "columns_sent": listed(sent)}
         | ({"notes": table.notes} if table.notes else {}),
     )
-    for number, row in enumerate(table.rows, 1):
+    id_column = next((column for column in table.columns if folded(column) == "id"), None)
+    uses: Counter[str] = Counter()
+    for row in table.rows:
         if row.fault or not isinstance(row.value, dict):
             file.faults.append((row.line, row.fault or "A row must be an object."))
             continue
-        item = reader.record(f"row {number}", row.value, sent)
+        case_id = _case_id(row.value, id_column, sent)
+        uses[case_id] += 1
+        item = reader.record(case_id + (f"#{uses[case_id]}" if uses[case_id] > 1 else ""), row.value, sent)
         expected = {}
         for question, column in columns.items() if item.parts and not row.skipped else ():
             label = row.value.get(column)
@@ -49,8 +53,14 @@ def read_case_table(
                     )
             except JevError as error:
                 file.faults.append((row.line, error.message))
-        file.add(Case(item.ref, item, asked.questions, expected, is_item=True, context=asked.context))
+        file.add(Case(item.ref, row.line, item, asked.questions, expected, is_item=True, context=asked.context))
     return file
+
+
+def _case_id(row: Json, id_column: str | None, sent: Sequence[str]) -> str:
+    """Not the row's number, or an inserted row would pair a baseline with the wrong cases."""
+    given = row.get(id_column or "")
+    return (given is not None and as_text(given).strip()) or digest(encode([row.get(name) for name in sent])).hex()[:8]
 
 
 def _label_columns(name: str, table: Table, asked: QuestionSet, labels: Mapping[str, str]) -> dict[str, str]:

@@ -41,6 +41,7 @@ class Expectation:
 @dataclass(frozen=True)
 class Case:
     id: str
+    line: int
     item: Item
     questions: Questions
     expected: dict[str, Expectation]

@@ -81,7 +81,8 @@ async def evaluate(judge: Judge, options: EvalOptions, progress: Progress | None
     job = judge.new_job("eval", model, use_cache=options.cache, is_bulk=True, max_cost_usd=options.max_cost_usd)
     questions = Form(asked.questions, judge.new_masker()).questions if asked else {}
     with recorded(judge, job, {"cases": file.name} | ({"set": options.set} if asked else {}), questions) as recording:
-        results = await run_cases(judge, job, file, options.layout, progress)
+        thresholds = asked.thresholds if asked and not options.tune else {}
+        results = await run_cases(judge, job, file, options.layout, thresholds, progress)
         lines = [*results.lines, summary := results.summary_line(job)]
         counts = {name: summary[name] for name in ("total", "passed", "failed", "errors")}
         report = {
@@ -208,6 +209,7 @@ def _failure(scored: Scored) -> Json:
     )
     return {
         "id": scored.id,
+        "line": scored.case.line,
         "expected": expected,
         "got": measured(question, scored.answer),
         "p": scored.sureness,

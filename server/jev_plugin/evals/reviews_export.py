@@ -28,38 +28,39 @@ def reviewed_cases(judge: Judge, project: str | None, call_id: str | None = None
             continue
         if position == WHOLE_CALL:
             target, case_id = Target.of_call(judge, call), call["id"]
-            state, answers = (
-                json.loads(store.history.state_of(call) or "null"),
-                decode_answers(call["answers"]),
-            )
+            answers = decode_answers(call["answers"])
+            states = [store.history.state_of(call) or "null"] * len(answers)
         else:
             run = runs[seq] = runs.get(seq) or StoredRun(judge, call)
             target, (ref, answers) = Target.of_item(run, position), run.answers_at(position)
             context = {} if run.words["context"] is None else {"context": run.words["context"]}
-            case_id, state = f"{call['id']} {ref}", context | {"item": run.content_at(position)}
+            case_id = f"{call['id']} {ref}"
+            states = [encode(context | {"item": run.content_at(position, n)}) for n in range(len(answers))]
         truths = {name: truth for name, truth in target.truth(standing).items() if truth[0] is not None}
         if not truths or standing.ts is None:
             left_out += standing.ts is not None
             continue
-        line = {
-            "id": case_id,
-            "at": iso_time(call["ts"]),
-            "model": call["resolved_model"],
-            "verdict": target.verdict(standing),
-            "note": standing.note,
-            "state": state,
-            "questions": questions_to_json(target.questions),
-            "answers": answers_to_json(target.questions, answers),
-            "expected": {
-                name: target.questions[name].outcomes[outcome or 0] for name, (outcome, _, _) in truths.items()
-            },
-            "labelled_by": {name: author for name, (_, author, _) in truths.items()},
-            "implied": [name for name, (_, _, is_implied) in truths.items() if is_implied],
-            "audit": standing.audit,
-        }
-        key = digest(encode([state, line["questions"]]))
-        if standing.ts >= latest.get(key, (0,))[0]:
-            latest[key] = (standing.ts, line)
+        # In a file that was judged in chunks, each question was decided by its own best chunk.
+        state_of = dict(zip(target.questions, states, strict=True))
+        for n, state in enumerate(dict.fromkeys(state_of[name] for name in truths), 1):
+            own = {name: truth for name, truth in truths.items() if state_of[name] == state}
+            line = {
+                "id": case_id + (f"#{n}" if n > 1 else ""),
+                "at": iso_time(call["ts"]),
+                "model": call["resolved_model"],
+                "verdict": target.verdict(standing) if own == truths else None,
+                "note": standing.note,
+                "state": json.loads(state),
+                "questions": questions_to_json(target.questions),
+                "answers": answers_to_json(target.questions, answers),
+                "expected": {name: target.questions[name].outcomes[truth[0] or 0] for name, truth in own.items()},
+                "labelled_by": {name: author for name, (_, author, _) in own.items()},
+                "implied": [name for name, (_, _, is_implied) in own.items() if is_implied],
+                "audit": standing.audit,
+            }
+            key = digest(state + encode(line["questions"]))
+            if standing.ts >= latest.get(key, (0,))[0]:
+                latest[key] = (standing.ts, line)
     lines = [line for _, line in latest.values()]
     counts = {
         "cases": len(lines),

@@ -13,6 +13,7 @@ from jev_plugin.evals.cases import Case, CaseFile
 from jev_plugin.evals.metrics import Scored
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form, Job, Judge, Outcome
+from jev_plugin.thresholds import Thresholds
 
 
 @dataclass
@@ -38,7 +39,9 @@ class Results:
         }
 
 
-async def run_cases(judge: Judge, job: Job, file: CaseFile, layout: str, progress: Progress | None) -> Results:
+async def run_cases(
+    judge: Judge, job: Job, file: CaseFile, layout: str, thresholds: Thresholds, progress: Progress | None
+) -> Results:
     masker = judge.new_masker()
     forms: dict[str, Form] = {}
     entries: list[Entry] = []
@@ -74,11 +77,13 @@ async def run_cases(judge: Judge, job: Job, file: CaseFile, layout: str, progres
         await engine.run(await engine.plan())
     results = Results(engine, read_tokens=sum(piece.tokens for piece in pieces if piece.was_sent))
     for case, entry in zip(file.cases, entries, strict=True):
-        _score(results, case, entry, [bills.pop(piece, (0, 0, 0)) for piece in entry.pieces])
+        _score(results, case, entry, thresholds, [bills.pop(piece, (0, 0, 0)) for piece in entry.pieces])
     return results
 
 
-def _score(results: Results, case: Case, entry: Entry, bills: list[tuple[float, float, float]]) -> None:
+def _score(
+    results: Results, case: Case, entry: Entry, thresholds: Thresholds, bills: list[tuple[float, float, float]]
+) -> None:
     """One line for each labelled question. A duplicate or cached case shows no tokens, as it cost none."""
     elapsed_ms, input_tokens, output_tokens = (sum(amounts) for amounts in zip(*bills, strict=True))
     answers = {} if entry.error else dict(zip(case.questions, (best[0] for best in entry.best()), strict=True))
@@ -94,7 +99,10 @@ def _score(results: Results, case: Case, entry: Entry, bills: list[tuple[float, 
                 line | {"status": "error", "elapsed_ms": round(elapsed_ms), "error": {"kind": error.kind}}
             )
             continue
-        scored = Scored(line["id"], case, question, expectation, answers[name])
+        answer = answers[name]
+        if name in thresholds:  # what is scored is what a map would decide
+            answer = answer._replace(pick=thresholds[name].decide(answer))
+        scored = Scored(line["id"], case, question, expectation, answer)
         results.scored[group].append(scored)
         results.lines.append(
             line

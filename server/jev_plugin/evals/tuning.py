@@ -54,13 +54,15 @@ def _should_accept(each: Scored) -> bool:
 
 
 def _lowest_cut(marks: Sequence[tuple[float, bool]], target: float) -> float | None:
-    """A cut never ends on values that are mostly wrong, even if the ones above leave room for them."""
-    best, earlier_hits, earlier_count = None, 0, 0
+    """A cut moves down only over values that are mostly right, even if the ones above leave room for errors.
+
+    Otherwise many easy negatives would outweigh a few positives, and every one of those would be rejected.
+    """
+    best, hits_at_best, count_at_best = None, 0, 0
     for value, hits, count in running_precision(marks):
-        is_mostly_right = 2 * (hits - earlier_hits) > count - earlier_count
+        is_mostly_right = 2 * (hits - hits_at_best) > count - count_at_best
         if is_mostly_right and count >= _FEWEST_PAST_A_THRESHOLD and hits >= target * count - 1e-9:
-            best = value
-        earlier_hits, earlier_count = hits, count
+            best, hits_at_best, count_at_best = value, hits, count
     return best
 
 
@@ -68,8 +70,10 @@ def _tried(threshold: Threshold, cases: Sequence[Scored], target: float) -> Json
     accepted = [_should_accept(each) for each in cases if threshold.gate(each.answer) == "accepted"]
     rejected = [not each.truth for each in cases if threshold.gate(each.answer) == "rejected"]
     sides = {"accepted_precision": accepted} | ({} if threshold.reject is None else {"rejected_precision": rejected})
+    lost = [threshold.gate(each.answer) == "rejected" for each in cases if each.truth]
+    rates = sides | ({} if threshold.reject is None else {"positives_rejected": lost})
     return {
-        **{name: proportion(sum(marks), len(marks)) for name, marks in sides.items()},
+        **{name: proportion(sum(marks), len(marks)) for name, marks in rates.items()},
         "decided": proportion(len(accepted) + len(rejected), len(cases)),
         "meets_target": bool(accepted or rejected)
         and all(sum(marks) >= target * len(marks) - 1e-9 for marks in sides.values()),

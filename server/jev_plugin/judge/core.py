@@ -86,9 +86,9 @@ class Judge:
         job.version = outcome.version
         return outcome
 
-    async def probe(self, job: Job, request: Request) -> None:
-        """Raises unless the API answers now, whatever the cache holds."""
-        await self._buy(job, request, self.resolve(job).version)
+    async def probe(self, job: Job, request: Request) -> str:
+        """The version that answers now, whatever the cache holds."""
+        return (await self._buy(job, request, self.resolve(job).version)).version
 
     def record_saving(self, job: Job, version: str, tokens: float) -> None:
         """A job that sent nothing is a cache hit. One that sent less still saved."""
@@ -139,7 +139,6 @@ class Judge:
     async def _buy(self, job: Job, request: Request, version: str) -> _Bought:
         estimate = request.estimated_tokens()
         _refuse_if_hopeless(request, estimate, can_split=is_jev(version))
-        self.client.require_key()
         delivery = Delivery(job.attempts, estimate * self.token_ratio, job.is_bulk, job.notify)
         body = self.client.endpoint.body(encode(job.model), request.state, request.questions_json())
         reply = answers = None

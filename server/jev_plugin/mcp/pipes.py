@@ -4,7 +4,9 @@ import asyncio
 import os
 import stat
 import sys
+import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import Future
 from contextlib import suppress
 
 MAX_MESSAGE_BYTES = 16 * 2**20
@@ -65,7 +67,7 @@ class Pipes:
                 while chunk := await reader.read(_CHUNK_BYTES):
                     yield chunk
         else:
-            while chunk := await asyncio.to_thread(os.read, self._input, _CHUNK_BYTES):
+            while chunk := await asyncio.wrap_future(_read_in_background(self._input)):
                 yield chunk
         yield b"\n"  # the last message may lack its own
 
@@ -76,6 +78,21 @@ class Pipes:
             await ready.wait()
         finally:
             loop.remove_writer(self._output)
+
+
+def _read_in_background(descriptor: int) -> Future[bytes]:
+    """In a daemon thread: a pool's thread, blocked on the read, would keep the process from ending on a signal."""
+    chunk: Future[bytes] = Future()
+    chunk.set_running_or_notify_cancel()
+
+    def read() -> None:
+        try:
+            chunk.set_result(os.read(descriptor, _CHUNK_BYTES))
+        except OSError:
+            chunk.set_result(b"")
+
+    threading.Thread(target=read, daemon=True).start()
+    return chunk
 
 
 def _is_pipe_or_socket(descriptor: int) -> bool:

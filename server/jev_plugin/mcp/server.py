@@ -3,7 +3,7 @@
 import asyncio
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,6 +12,7 @@ from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
 from mcp.shared.exceptions import MCPError
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from jev_plugin import __version__
 from jev_plugin.errors import unknown
@@ -28,6 +29,10 @@ from jev_plugin.sources.workspace import Workspace, current_project
 _LONG_JOBS = ("jev_map", "jev_eval")
 _UNCHANGING = {"ttlMs": resources.HOUR_MS, "cacheScope": "public"}
 _SETTLE_S = 0.05
+_IDENTITY: Json = {"name": "jev", "title": "Jev", "version": __version__}
+_COMPLETE = {"resultType": "complete", "_meta": {types.SERVER_INFO_META_KEY: _IDENTITY}}
+
+Handler = Callable[[Context, Any], Awaitable[Json]]
 
 
 class JevServer:
@@ -67,7 +72,6 @@ class JevServer:
             "on_read_resource": self._read_resource,
             "on_subscribe_resource": self._subscribe,
             "on_unsubscribe_resource": self._unsubscribe,
-            "on_subscriptions_listen": self._listen_for_updates,
             "on_completion": self._complete,
         }
         # Under the plugin, each prompt would show a second time beside its slash command.
@@ -76,7 +80,9 @@ class JevServer:
                 "on_list_prompts": listing("prompts", resources.PROMPTS),
                 "on_get_prompt": self._get_prompt,
             }
-        server: Server[Any] = Server("jev", version=__version__, title="Jev", instructions=INSTRUCTIONS, **handlers)
+        handlers = {name: _completing(handler) for name, handler in handlers.items()}
+        handlers["on_subscriptions_listen"] = self._listen_for_updates
+        server: Server[Any] = Server(**_IDENTITY, instructions=INSTRUCTIONS, **handlers)
         server.middleware.clear()  # tracing, which nothing here collects
         return server
 
@@ -147,6 +153,16 @@ class JevServer:
             await self._bus.publish(ResourceUpdated(uri))
             if context := self._subscribed.get(uri):
                 await context.session.send_resource_updated(uri)
+
+
+def _completing(handler: Handler) -> Handler:
+    """The handlers return plain data, which is quicker than the SDK's models but lacks their defaults."""
+
+    async def complete(context: Context, params: Any) -> Json:
+        result = await handler(context, params)
+        return result | _COMPLETE if context.protocol_version in MODERN_PROTOCOL_VERSIONS else result
+
+    return complete
 
 
 def serve() -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from jev_plugin.answers import decode_answers, read_labels
-from jev_plugin.bulk.stored_run import StoredRun, find_call
+from jev_plugin.bulk.stored_run import StoredRun, find_call, wording_key
 from jev_plugin.errors import invalid, listed, unknown
 from jev_plugin.jsontext import Json, as_text, check_sendable
 from jev_plugin.judge import Judge
@@ -47,7 +47,10 @@ class Standing:
             if review.verdict:
                 standing.verdict, standing.verdict_author = review.verdict, review.author
             if review.verdict == "correct":
-                standing.labels = {}  # every answer was right after all
+                # Every answer was right after all, but an agent's verdict does not undo a person's label.
+                standing.labels = {
+                    name: label for name, label in standing.labels.items() if label[1] == "person" != review.author
+                }
             if review.note and review.note not in standing.notes:
                 standing.notes.append(review.note)
             standing.labels |= {name: (outcome, review.author) for name, outcome in review.expected.items()}
@@ -139,10 +142,10 @@ def record(judge: Judge, target: Target, new: Review) -> Standing:
         labels = [
             Label(
                 name,
-                _wording(judge, target, name),
+                wording_key(judge, target.call, name, target.questions[name]),
                 subject,
                 truths[name][0] == decision,
-                *truths[name][1:],
+                *truths[name],
                 standing.audit,
                 new.ts,
             )
@@ -155,7 +158,9 @@ def record(judge: Judge, target: Target, new: Review) -> Standing:
         else:
             mark = UNREVIEWED if standing.ts is None else AUDITED if standing.audit else REVIEWED
             outcomes = [truths[name][0] if name in truths else None for name in target.questions]
-            store.runs.set_labels(seq, target.position, outcomes, mark)
+            is_explained = any(label.outcome is not None and not label.is_right for label in labels)
+            disputed = standing.verdict in ("partial", "incorrect") and not is_explained
+            store.runs.set_labels(seq, target.position, outcomes, mark, disputed)
             store.history.update(seq, reviewed_at=new.ts)
     return standing
 
@@ -238,9 +243,3 @@ def _checked(judge: Judge, target: Target, given: Json, where: str, author: str,
             f"{where}verdict is correct, but {where}expected differs from the answer. Drop the verdict, or change it."
         )
     return new
-
-
-def _wording(judge: Judge, target: Target, name: str) -> str:
-    """Without text, questions can be told apart only as members of the request that asked them."""
-    identity = target.questions[name].wire if target.call["has_text"] else f"{target.call['questions_hash']} {name}"
-    return judge.store.db.fingerprint(identity).hex()

@@ -1,6 +1,7 @@
 """Hunks of a unified diff."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,6 +10,9 @@ from unidiff.patch import PatchSet
 
 from jev_plugin.errors import invalid, shortened
 from jev_plugin.sources.documents import Document
+
+_FILE_HEADER = re.compile(r"^(?:---|\+\+\+) ([^\t\n\0]{1,4096})", re.MULTILINE)
+_SIDE = re.compile(r"^[abciow]/")  # the last four with git's diff.mnemonicPrefix
 
 
 class Hunk(NamedTuple):
@@ -29,8 +33,8 @@ def read_hunks(document: Document) -> Iterator[Hunk]:
     if not files:
         raise invalid(f"{document.name} holds no unified diff. Save one with `git diff --no-color > change.diff`.")
     for file in files:
-        old_path = _path(file.source_file, "a/")
-        path = old_path if file.target_file == "/dev/null" else _path(file.target_file, "b/")
+        old_path = _path(file.source_file)
+        path = old_path if file.target_file == "/dev/null" else _path(file.target_file)
         if not file:
             yield Hunk(path, path, old_path, "")
         for hunk in file:
@@ -42,11 +46,16 @@ def read_hunks(document: Document) -> Iterator[Hunk]:
             yield Hunk(f"{path}:{first}-{first + length - 1}", path, old_path, str(hunk))
 
 
-def _path(name: str, prefix: str) -> str:
+def paths_in(text: str) -> set[str]:
+    """Of every file that the text changes, even if it is not a whole diff."""
+    return {_path(name) for name in _FILE_HEADER.findall(text)}
+
+
+def _path(name: str) -> str:
     if name.startswith('"'):  # git quotes an unusual name, with its bytes in octal
         name = (
             codecs.decode(name.strip('"').encode(), "unicode_escape", "replace")
             .encode("latin-1", "replace")
             .decode(errors="replace")
         )
-    return name.removeprefix(prefix)
+    return _SIDE.sub("", name)

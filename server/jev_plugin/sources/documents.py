@@ -66,7 +66,7 @@ class Document:
             import chardet
 
             # The escape character of a coloured log would make it count as binary.
-            sample = self.data.replace(b"\x1b[", b"  ")
+            sample = self.data.replace(b"\x1b", b" ")
             found = chardet.detect(sample, max_bytes=MAX_FILE_BYTES, compat_names=False, include_encodings=_ENCODINGS)
             self.encoding = found["encoding"]
         if self.encoding is None:

@@ -14,6 +14,7 @@ from jev_plugin.sources.workspace import Workspace
 from jev_plugin.thresholds import Threshold, Thresholds
 
 SETS_FOLDER = Path(".jev", "questions")
+_ITEM = re.compile(r"`item\b")
 _SUFFIXES = (".yaml", ".yml", ".json")
 _KEYS = ("description", "questions", "context", "fields", "model", "thresholds")
 _THRESHOLD_KEYS = ("accept", "reject", "model", "wording", "layout")
@@ -30,7 +31,7 @@ class QuestionSet:
 
     @property
     def speaks_of_items(self) -> bool:
-        return self.context is not None or any("`item" in question.wire for question in self.questions.values())
+        return self.context is not None or any(_ITEM.search(question.wire) for question in self.questions.values())
 
 
 def questions_or_set(workspace: Workspace, questions: Any, name: str | None) -> QuestionSet:

@@ -12,16 +12,15 @@ from jev_plugin.errors import JevError, invalid, listed
 from jev_plugin.jsontext import Json
 from jev_plugin.redaction import Masker
 from jev_plugin.sources.documents import STDIN, Document, NotText
-from jev_plugin.sources.units import TABLE_SUFFIXES, Item, UnitReader
+from jev_plugin.sources.units import DIFF_SUFFIXES, TABLE_SUFFIXES, Item, UnitReader
 from jev_plugin.sources.workspace import Workspace, is_glob, real_path
 
 MAX_ITEMS = 1_000_000
 
-_UNIT_OF_SUFFIX = dict.fromkeys(TABLE_SUFFIXES, "row") | {
-    ".log": "line",
-    ".txt": "line",
-    ".diff": "hunk",
-    ".patch": "hunk",
+_UNIT_OF_SUFFIX = {
+    suffix: unit
+    for unit, suffixes in (("row", TABLE_SUFFIXES), ("line", (".log", ".txt")), ("hunk", DIFF_SUFFIXES))
+    for suffix in suffixes
 }
 _SHEET = re.compile(r"(.*\.xls[xm])#(.+)", re.IGNORECASE)
 _DIFF_START = re.compile(rb"^(diff --git |--- .*\r?\n\+\+\+ )", re.MULTILINE)
@@ -165,7 +164,12 @@ class Source:
             "chunk": reader.chunks,
             "hunk": reader.hunks,
         }
-        yield from reader.rows(document, sheet) if self.unit == "row" else by_unit[self.unit](document)
+        if self.unit == "row":
+            yield from reader.rows(document, sheet)
+        elif self.unit != "hunk" and (reason := reader.unsafe_as_text(document)):
+            yield Item(document.name, skipped=reason)
+        else:
+            yield from by_unit[self.unit](document)
         if document.encoding:
             self._encodings["utf-8" if document.encoding == "ascii" else document.encoding] = None
 

@@ -13,6 +13,7 @@ from jev_plugin.sources.documents import MAX_LINE_CHARACTERS, Document
 
 SAMPLE_ROWS = 200
 _SEPARATORS = ",;\t|"
+_NO_SEPARATOR = "\x1f"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _NUMBER = re.compile(r"[-+(]?[$€£¥]?[\d.,\s]*\d[%)]?")
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?|summe|合計", re.IGNORECASE)
@@ -52,12 +53,20 @@ def match_columns(wanted: Sequence[str], columns: Sequence[str], where: str) -> 
     return matched
 
 
+def without_answers(columns: Sequence[str]) -> list[str]:
+    """The columns that an export added would give Jev its own earlier answer."""
+    is_export = "jev_status" in columns
+    return [column for column in columns if not (is_export and column.startswith("jev_"))]
+
+
 def read_delimited(document: Document, fields: Sequence[str], *, header: bool) -> Table:
     declared = _SEPARATOR_LINE.fullmatch(next(document.lines(), ""))
     separator = declared[1] if declared else _find_separator(document, fields)
+    if separator == "," and not declared and header and _is_one_column_of_prose(document, fields):
+        separator = _NO_SEPARATOR
     records = _records(document, separator)
     table = table_of(islice(records, 1 if declared else 0, None), document.name, fields, header=header)
-    if separator not in ",\t":
+    if separator not in (",", "\t", _NO_SEPARATOR):
         table.notes.append(f"columns are separated by {separator!r}")
     return table
 
@@ -122,12 +131,22 @@ def _find_header(sample: list[Record], fields: Sequence[str]) -> int:
     for at in naming:
         # A table saved with its index has no name above the first column.
         named = counts[at] + (not top[at][0].strip() and counts[at] == width(top[at]) - 1)
+        if not at and _has_unnamed_columns(sample, counts[0], usual):
+            named = usual
         is_wide = named >= usual and (named > 1 or sum(count > 1 for count in counts) <= len(counts) / 5)
         if is_wide and not (at and any(_NUMBER.fullmatch(cell.strip()) for cell in top[at][:1])):
             return at
         if is_wide:
             break  # this is data already, so the narrower row above it was the header
     return next((at for at in naming if counts[at] > 1 and counts[at] >= usual / 2 and counts[at] < usual), naming[0])
+
+
+def _has_unnamed_columns(sample: list[Record], named: int, usual: int) -> bool:
+    """Whether the first row is a header with gaps, and not a title with its date at the far end."""
+    (line, cells), following = sample[0], sample[1:2]
+    is_set_apart = bool(following) and following[0][0] > line + 1
+    has_date = any(re.search(r"\d{4}|\d[/.]\d", cell) for cell in cells)
+    return width(cells) >= usual and named > max(1, usual / 2 - 1) and not (is_set_apart or has_date)
 
 
 def _names_all(cells: Sequence[str], fields: Sequence[str]) -> bool:
@@ -167,6 +186,22 @@ def _records(document: Document, separator: str) -> Iterator[Record]:
             f"{document.name}:{start} has a stray or unclosed quote ({error}). Close it, and write a quote inside "
             'a cell as "".'
         ) from None
+
+
+def _is_one_column_of_prose(document: Document, fields: Sequence[str]) -> bool:
+    """One name, and straight under it lines whose commas are punctuation that nobody quoted."""
+    name, *rest = [line.strip() for line in islice(document.lines(), SAMPLE_ROWS)] or [""]
+    unquoted = [line for line in rest if line and '"' not in line]
+    commas = {line.count(",") for line in unquoted}
+    if "," in name or not (name and any(commas) and rest[0]) or any(re.search(r",[^ \d]", line) for line in rest):
+        return False
+    if fields:
+        return _names_all([name], fields)
+    if len(commas) == 1:
+        raise invalid(
+            f"Line 1 of {document.name} could be a title, or the name of its only column. Name the columns in fields."
+        )
+    return True
 
 
 def _find_separator(document: Document, fields: Sequence[str]) -> str:

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json, as_text, check_sendable
-from jev_plugin.redaction import Masker
+from jev_plugin.redaction import Masker, names_a_secret
 from jev_plugin.sources.chunks import cut_into_chunks, split_lines
 from jev_plugin.sources.documents import Document, check_size
 from jev_plugin.sources.json_rows import read_json_table
-from jev_plugin.sources.tables import Table, match_columns, read_delimited
+from jev_plugin.sources.tables import Table, match_columns, read_delimited, without_answers
 from jev_plugin.sources.workspace import Workspace
 from jev_plugin.tokens import estimate_tokens
 
@@ -21,6 +21,8 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
 
+DIFF_SUFFIXES = (".diff", ".patch")
+_HEADER_LINES = 5
 _CHUNK_TOKENS = 500
 _LONGEST_KEY_LINES = 300
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
@@ -64,6 +66,8 @@ class UnitReader:
     def rows(self, document: Document, sheet: str | None = None) -> Iterator[Item]:
         table = self.open_table(document, sheet)
         sent = match_columns(self.fields, table.columns, document.name)
+        if not sent and (own := without_answers(table.columns)) != table.columns:
+            sent = own
         self.sent_columns |= dict.fromkeys(sent or table.columns)
         self.notes += [f"{document.name}: {note}" for note in table.notes]
         previous_line = nth_on_line = 0
@@ -87,6 +91,19 @@ class UnitReader:
                 raise invalid(f"Two items have the id or position {ref!r}. Give each its own id.")
             refs.add(ref)
             yield self.record(ref, value, sent)
+
+    def unsafe_as_text(self, document: Document) -> str | None:
+        """Why a diff or a table must not be sent as plain text, where its own unit would hold a part of it back."""
+        if document.suffix in DIFF_SUFFIXES or b"diff --git " in document.data:
+            from jev_plugin.sources.diffs import paths_in
+
+            if any(self.workspace.withheld(self.workspace.root / path) for path in paths_in(document.text())):
+                return "diff of a credential or denied file; use unit hunk"
+        if document.suffix in (".csv", ".tsv"):
+            names = re.split(r"[,;\t|\n]", "".join(islice(document.lines(), _HEADER_LINES)))
+            if any(len(name.split()) <= 2 and names_a_secret(name.strip(' "')) for name in names):
+                return "table with a column of secrets; use unit row"
+        return None
 
     def whole_file(self, document: Document) -> Iterator[Item]:
         check_size(document.name, len(document.data), MAX_WHOLE_FILE_BYTES)

@@ -96,7 +96,7 @@ class Workspace:
         *folders, name = self.name_of(path).lower().split("/")
         if _CREDENTIAL_FILE.fullmatch(name) or _CREDENTIAL_FOLDERS.intersection(folders):
             return "credential file"
-        posix = path.as_posix()
+        posix = path.as_posix().lower()  # many disks ignore letter case
         for base, matches in self._deny_rules:
             if posix.startswith(base) and matches(posix[len(base) :]):
                 return "denied by Claude Code settings"
@@ -141,14 +141,15 @@ class Workspace:
                 from pathspec import GitIgnoreSpec
 
                 for base, anchored in self._anchor(pattern, origin):
-                    matches = GitIgnoreSpec.from_lines([anchored]).match_file
-                    rules += [(prefix, matches) for prefix in {_as_prefix(base), _as_prefix(real_path(base))}]
+                    matches = GitIgnoreSpec.from_lines([anchored.lower()]).match_file
+                    rules += [(_as_prefix(folder).lower(), matches) for folder in {base, real_path(base)}]
         return rules
 
     def _anchor(self, pattern: str, origin: Path) -> Iterator[tuple[Path, str]]:
-        if pattern.startswith("//"):
-            drive = f"/{self.root.drive[:1].lower()}/" if self.root.drive else "/"  # on Windows, `//c/…`
-            yield Path(self.root.anchor), "/" + pattern[1:].removeprefix(drive)
+        if self.root.drive and re.match(r"//[a-zA-Z]/", pattern):  # on Windows, `//c/…`
+            yield Path(f"{pattern[2]}:/"), pattern[3:]
+        elif pattern.startswith("//"):
+            yield Path(self.root.anchor), pattern[1:]
         elif pattern.startswith("~/"):
             yield Path.home(), pattern[1:]
         elif pattern.startswith("/"):

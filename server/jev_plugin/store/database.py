@@ -26,6 +26,7 @@ _HASH_KEY_BYTES = 32
 _FIXES = {
     "SQLITE_BUSY": "Another program holds it locked; close that program.",
     "SQLITE_READONLY": "Make the file and its folder writable.",
+    "SQLITE_CONSTRAINT": "The history was cleared during this run. Run it again; cached answers are free.",
     "SQLITE_FULL": "Free some disk space.",
     "SQLITE_IOERR": "Check that the disk has space and works.",
     "SQLITE_CORRUPT": "It was left as it is. Move it aside to start afresh.",

@@ -91,11 +91,13 @@ CREATE TABLE run_items (
 CREATE TABLE run_answers (
     run INTEGER NOT NULL REFERENCES calls ON DELETE CASCADE, question INTEGER NOT NULL, position INTEGER NOT NULL,
     decision INTEGER NOT NULL, value REAL NOT NULL, certainty REAL NOT NULL, gate INTEGER, label INTEGER,
-    reviewed INTEGER NOT NULL DEFAULT 0, text_id INTEGER NOT NULL, part TEXT,
+    inherited INTEGER, disputed INTEGER NOT NULL DEFAULT 0, reviewed INTEGER NOT NULL DEFAULT 0,
+    text_id INTEGER NOT NULL, part TEXT,
     PRIMARY KEY (run, question, position)
 ) WITHOUT ROWID;
 
-CREATE INDEX reviewed_answers ON run_answers (run, question, position, decision, label, reviewed) WHERE reviewed;
+CREATE INDEX reviewed_answers ON run_answers (run, question, position, decision, label, disputed, reviewed)
+    WHERE reviewed;
 
 CREATE TABLE outputs (path BLOB PRIMARY KEY, content BLOB NOT NULL, complete INTEGER NOT NULL) WITHOUT ROWID;
 
@@ -109,7 +111,7 @@ CREATE INDEX reviews_by_target ON reviews (call, position);
 
 CREATE TABLE labels (
     call INTEGER NOT NULL REFERENCES calls ON DELETE CASCADE, position INTEGER NOT NULL, question TEXT NOT NULL,
-    wording TEXT NOT NULL, subject TEXT NOT NULL, is_right INTEGER NOT NULL, author TEXT NOT NULL,
+    wording TEXT NOT NULL, subject TEXT NOT NULL, is_right INTEGER NOT NULL, outcome INTEGER, author TEXT NOT NULL,
     implied INTEGER NOT NULL, audit INTEGER NOT NULL, ts INTEGER NOT NULL,
     PRIMARY KEY (call, position, question)
 ) WITHOUT ROWID;

@@ -26,7 +26,7 @@ class Retention:
 
     @cached_property
     def limits(self) -> dict[str, float]:
-        """A limit that this process was not given is the last one that any process was given.
+        """A limit that this process was not given is the last one that any process was given, if above the default.
 
         Otherwise a command from a plain shell would prune by the defaults what the server was told to keep.
         """
@@ -112,7 +112,10 @@ class Retention:
             )
 
     def _share_limits(self, connection: sqlite3.Connection) -> dict[str, float]:
-        connection.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", self._chosen.items())
+        connection.executemany(
+            "INSERT OR REPLACE INTO settings VALUES (?, ?)",
+            [(name, max(value, DEFAULTS[name])) for name, value in self._chosen.items()],
+        )
         self.__dict__.pop("limits", None)
         return self.limits
 

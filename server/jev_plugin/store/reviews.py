@@ -26,6 +26,7 @@ class Label(NamedTuple):
     wording: str
     subject: str  # the same for every repeat of a call
     is_right: bool
+    outcome: int | None  # None if it is only known not to be the decision
     author: str
     implied: bool  # taken from the verdict, not given for this question
     audit: bool

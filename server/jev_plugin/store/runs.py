@@ -16,11 +16,11 @@ UNREVIEWED, REVIEWED, AUDITED = 0, 1, 2
 _PAGE = 5_000
 
 ANSWER_FILTERS = {
-    "uncertain": f"certainty < {UNCERTAIN_BELOW} AND NOT reviewed",
+    "uncertain": f"certainty < {UNCERTAIN_BELOW} AND label IS NULL AND NOT disputed",
     **{gate: f"gate = {code}" for code, gate in enumerate(GATES)},
     "reviewed": "reviewed",
     "unreviewed": "NOT reviewed",
-    "corrected": "reviewed AND label != decision",
+    "corrected": "reviewed AND (label != decision OR disputed)",
 }
 ORDERS = {
     "top": "{value} DESC",
@@ -86,10 +86,11 @@ class Runs:
         self._db = db
 
     def save(self, run: int, progress: str, details: Json, work: bytes | None = None, item_count: int = 0) -> None:
+        """Nothing, if the history has been cleared since the run began."""
         with self._db.write() as connection:
             connection.execute(
-                "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?)",
-                [run, work, progress, item_count, encode(details)],
+                "INSERT OR REPLACE INTO runs SELECT seq, ?, ?, ?, ? FROM calls WHERE seq = ?",
+                [work, progress, item_count, encode(details), run],
             )
 
     def update_details(self, run: int, details: Json) -> None:
@@ -180,12 +181,41 @@ class Runs:
             [run],
         )
 
-    def set_labels(self, run: int, position: int, labels: Sequence[int | None], reviewed: int) -> None:
+    def disputed(self, run: int) -> set[int]:
+        sql = "SELECT position FROM run_answers INDEXED BY reviewed_answers WHERE run = ? AND reviewed AND disputed"
+        return {row[0] for row in self._db.rows(sql, [run])}
+
+    def set_labels(self, run: int, position: int, labels: Sequence[int | None], reviewed: int, disputed: bool) -> None:
+        """`disputed` says that some answer without a label is wrong."""
         with self._db.write() as connection:
             connection.executemany(
-                "UPDATE run_answers SET label = ?, reviewed = ? WHERE run = ? AND question = ? AND position = ?",
-                [(label, reviewed, run, question, position) for question, label in enumerate(labels)],
+                """UPDATE run_answers SET label = coalesce(?1, inherited), disputed = ?2 AND ?1 IS NULL,
+                          reviewed = max(?3, inherited NOT NULL) WHERE run = ?4 AND question = ?5 AND position = ?6""",
+                [(label, disputed, reviewed, run, question, position) for question, label in enumerate(labels)],
             )
+
+    def inherit_labels(self, run: int, project: str, wordings: Sequence[str], context_hash: str) -> None:
+        """A label that was given for the same text, question and context holds in this run too."""
+        with self._db.write() as connection:
+            for question, wording in enumerate(wordings):
+                earlier = self._db.rows(
+                    """SELECT subject, outcome, max(labels.ts) FROM labels JOIN calls ON calls.seq = call
+                       WHERE wording = ? AND project = ? AND instr(subject, ?) = 1 AND outcome NOT NULL
+                       GROUP BY subject""",
+                    [wording, project, f"{context_hash} "],
+                )
+                text_id = "SELECT id FROM item_texts WHERE hash = ?"
+                labels = {self._db.value(text_id, [bytes.fromhex(row[0].split()[1])]): row[1] for row in earlier}
+                texts = "SELECT position, text_id FROM run_answers WHERE run = ? AND question = ?"
+                connection.executemany(
+                    f"""UPDATE run_answers SET label = ?1, inherited = ?1, reviewed = {REVIEWED}
+                        WHERE run = ?2 AND question = ?3 AND position = ?4""",
+                    [
+                        (labels[text], run, question, position)
+                        for position, text in (connection.execute(texts, [run, question]) if labels else ())
+                        if text in labels
+                    ],
+                )
 
     def output(self, path: Path) -> Row | None:
         return self._db.row("SELECT content, complete FROM outputs WHERE path = ?", [self._db.fingerprint(str(path))])

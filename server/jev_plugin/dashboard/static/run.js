@@ -41,7 +41,8 @@ async function itemTable(terms, update) {
   const rows = page.items.map((item) => [
     item.best_chunk ?? item.ref,
     (item.p ?? item.score).toFixed(2),
-    [outcomeName(item.answer), " ", "corrected_from" in item ? tag("corrected", "warn") : item.reviewed ? tag("reviewed", "good") : item.gate && tag(item.gate)],
+    [outcomeName(item.answer), " ", "corrected_from" in item ? tag("corrected", "warn") : item.marked_wrong ? tag("marked wrong", "bad")
+      : item.reviewed ? tag("reviewed", "good") : item.gate && tag(item.gate)],
     item.excerpt,
   ]);
   return [table([sorter("Item", "input"), sorter("Value", "top", "bottom"), sorter("Answer, least certain first", "uncertain"), "Text"], rows, [3]), paging];

@@ -4,16 +4,15 @@ import os
 import shutil
 import subprocess
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from jev_plugin.simulator import Simulator
+from tests.support.installing import ROOT, UV, commit_a_copy
 from tests.support.mcp_client import JEV, McpClient
 from tests.support.session import Session
 
-ROOT = Path(__file__).parents[1]
 OUTER_ENVIRONMENT = dict(os.environ)
 _SETTINGS = ("TYPESAFE_", "JEV_", "CLAUDE_", "ANTHROPIC_", "OPENROUTER_", "AI_GATEWAY_", "CLOUDFLARE_", "XDG_")
 
@@ -28,6 +27,12 @@ def require(program, what):
     if not program:
         (pytest.fail if OUTER_ENVIRONMENT.get("CI") else pytest.skip)(f"{what} is not installed")
     return str(program)
+
+
+@pytest.fixture(scope="session")
+def repository(tmp_path_factory):
+    require(UV, "uv")
+    return commit_a_copy(tmp_path_factory.mktemp("repository"))
 
 
 @pytest.fixture

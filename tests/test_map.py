@@ -44,7 +44,7 @@ def test_thirty_search_results_are_reranked_against_a_query(jev):
     ranks = run["summary"]["relevant"]["top"]
     assert (ranks[0]["ref"], len(ranks)) == ("doc-17", 30)
     assert [rank["ref"] for rank in ranks[1:4]] == ["doc-0", "doc-1", "doc-2"]
-    assert run["summary"]["relevant"]["matched"] == "1 of 1 at or above 0.7"
+    assert run["summary"]["relevant"]["matched"] == "showing 1 of 1 at or above 0.7"
     assert len(encode(run)) <= 6000
 
 
@@ -265,3 +265,9 @@ def test_a_moved_alias_is_noticed_even_if_the_only_new_item_fails(jev, api):
     jev.restart()
     api.version, api.faults.blocked_text = "jev-1.15.0-simulated", "curl"
     assert jev.map(None, ASKED, items=["old", "curl"])["model"] == api.version
+
+
+def test_a_dry_run_without_questions_shows_the_columns(jev, project):
+    write_tickets(project / "t.csv", 3)
+    source = jev.map("t.csv", dry_run=True, fields=["text"])["source"]
+    assert (source["columns_sent"], source["columns_not_sent"]) == ("text", "id")

@@ -56,6 +56,8 @@ def test_encodings_and_separators_give_the_same_rows(read, encoding, separator):
         _delimited([GRID[0], [], GRID[1], ["", " ", ""], *GRID[2:], []]),
         _delimited([[*row, "", ""] for row in GRID]),
         _delimited([["", *row] for row in GRID]),
+        f"```csv\n{_delimited(GRID)}```\n",
+        _delimited([GRID[0], ["", "(full)", ""], *GRID[1:], ["Total", "3"]]),
         "sep=;\r\n" + _delimited(GRID, delimiter=";"),
         _delimited(GRID, quoting=csv.QUOTE_ALL),
     ],

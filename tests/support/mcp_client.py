@@ -92,6 +92,9 @@ class McpClient:
             self._take_one()
         return self._replies.pop(number)
 
+    def has_replied(self, number):
+        return number in self._replies
+
     def notification(self, method):
         while not (found := [each for each in self.notifications if each["method"] == method]):
             self._take_one()

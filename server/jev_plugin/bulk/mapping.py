@@ -24,6 +24,8 @@ from jev_plugin.sources.source import Source, SourceSpec, has_columns
 from jev_plugin.thresholds import drift_warnings
 
 DEFAULT_MAX_COST_USD = 0.50
+# For a dry run that looks at a source before its questions have been written.
+_ANY_QUESTION = {"example": {"type": "noul", "instructions": "Is `item` an example of what is wanted?"}}
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,9 @@ def kind_of_work(form: Form, fields: object, unit: str) -> str:
 class _Mapping:
     def __init__(self, judge: Judge, options: MapOptions, batch: Batch, progress: Progress | None) -> None:
         self._judge, self._options, self._batch, self._progress = judge, options, batch, progress
-        self._asked = asked = questions_or_set(judge.workspace, options.questions, options.set)
+        self._is_a_look = options.dry_run and options.questions is None and options.set is None
+        questions = _ANY_QUESTION if self._is_a_look else options.questions
+        self._asked = asked = questions_or_set(judge.workspace, questions, options.set)
         context = asked.context if options.context in (None, "") else options.context
         self._context = None if context is None else check_state(context, "context")
         self._job = judge.new_job(
@@ -97,10 +101,12 @@ class _Mapping:
             "estimate": asdict(estimate) | {"cost_usd": round(estimate.cost_usd, 6)},
             **self._description(engine),
         }
+        warnings = ["No questions were given, so this prices one short example."] * self._is_a_look
         try:
             self._judge.budget.check(self._job, estimate.cost_usd, "This run")
         except JevError as error:
-            result["warnings"] = [error.message]
+            warnings.append(error.message)
+        result |= {"warnings": warnings} if warnings else {}
         if request := engine.first_request():
             body = self._judge.client.endpoint.body(encode(self._job.model), request.state, request.questions_json())
             result["request"] = clipped(json.loads(body), REPLY_CHARACTERS - len(encode(result)) - 100)

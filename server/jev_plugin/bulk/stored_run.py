@@ -1,6 +1,7 @@
 """A map run as it was stored."""
 
 import json
+import re
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
@@ -122,6 +123,8 @@ class StoredRun:
 
 
 def excerpt(content: Any, length: int) -> str:
+    if isinstance(content, dict) and content.keys() == {"path", "diff"}:
+        content = " ".join(re.findall(r"^[-+].*", as_text(content["diff"]), re.MULTILINE)) or content
     if isinstance(content, dict):
         # The ref names the path already, and the longest cell says most about a row.
         cells = [as_text(cell) for name, cell in content.items() if name != "path" or len(content) == 1]

@@ -129,7 +129,9 @@ def _trimmed(full: Json, detail: _Detail) -> Json:
     for part in ("top", "examples", "least_certain"):
         limit = round(len(full.get(part, ())) * detail.rank_share) if part == "top" else detail.rows
         summary[part] = [short(row) for row in full.get(part, [])[:limit]]
+    ranked = {row["ref"] for row in summary["top"]}
+    summary["least_certain"] = [row for row in summary["least_certain"] if row["ref"] not in ranked]
     if "matched" in full:
         matched, least = full["matched"]
-        summary["matched"] = f"{min(matched, len(summary['top']))} of {matched} at or above {least:g}"
+        summary["matched"] = f"showing {min(matched, len(summary['top']))} of {matched} at or above {least:g}"
     return {name: value for name, value in summary.items() if value != []}

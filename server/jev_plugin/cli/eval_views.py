@@ -78,7 +78,7 @@ def _metrics(metrics: Json) -> str:
             "  {:20} precision {precision:.2f}, recall {recall:.2f}, f1 {f1:.2f}".format("mean over labels", **macro)
         )
     if automate := metrics.get("automate"):
-        reach = f"{automate['coverage']:.0%} of cases" + (
+        reach = f"{automate['coverage']:.1%} of cases" + (
             f", from probability {automate['from_probability']}" if automate["coverage"] else ""
         )
         facts.append(f"  {'at ' + format(automate['target'], '.0%') + ' right':20} {reach}")

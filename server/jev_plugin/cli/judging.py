@@ -45,7 +45,7 @@ def run_map(flags: Namespace) -> int:
     from jev_plugin.bulk.mapping import MapOptions, map_items
 
     questions = _quick_question(flags)
-    if not (questions or flags.set):
+    if not (questions or flags.set or flags.dry_run):
         flags.wrong_usage("give --questions FILE, --set NAME, or one question with --noul, --choice or --score")
     options = options_of(MapOptions, flags, questions=questions, stdin=read_stdin() if "-" in flags.source else None)
     with progress_bar() as progress:

@@ -157,7 +157,7 @@ def history(result: Json) -> str:
                 if latency["p50"] is not None
                 else ""
             ),
-            *_accuracies(stats["quality"]),
+            *_accuracies(stats["quality"]["by_question"]),
         ),
     )
 
@@ -166,7 +166,7 @@ def reviewed(result: Json) -> str:
     if "run_id" in result:
         return lines(
             f"Recorded {result['reviewed']} review(s) in {result['run_id']}; {result['corrected']} corrected.",
-            *_accuracies(result),
+            *_accuracies(result["accuracy_of_reviewed"]),
         )
     return f"{result['id']}: " + (
         "review withdrawn" if result["reviewed_at"] is None else result["verdict"] or "recorded"
@@ -221,11 +221,11 @@ def _items(rows: list[Json], margin: str = "") -> str:
     return lines(*(margin + line for line in table(map(cells, rows)).splitlines()))
 
 
-def _accuracies(quality: Json) -> list[str]:
+def _accuracies(by_question: list[Json]) -> list[str]:
     return [
         f"{row['question']}: accuracy {rate(row)}"
         + (f"; on the audit sample {rate(row['audit'])}" if "audit" in row else "")
-        for row in quality["by_question"]
+        for row in by_question
     ]
 
 

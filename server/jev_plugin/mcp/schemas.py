@@ -131,10 +131,10 @@ TOOLS = [
             header=_field("boolean", default=True),
             context=_field("string|object|array", "Shared by all items: a query, a policy"),
             limit=_field("integer", "Judge only a sample spread over the input", minimum=1),
-            dry_run=_field("boolean", "Free: count, columns, cost and one request"),
+            dry_run=_field("boolean", "Free: count, columns, cost and one request. Needs no questions."),
             max_cost_usd=_MAX_COST,
             out=_field("string", "New .csv or .jsonl file: every item with its answers"),
-            layout=_LAYOUT,
+            layout=_LAYOUT | {"description": "Items a request. Leave it at auto."},
             top=_field("integer", "Ranks to show", minimum=0, maximum=200, default=10),
             model=_MODEL,
             cache=_CACHE,
@@ -252,7 +252,8 @@ TOOLS = [
     _tool(
         "jev_usage",
         "Report spend",
-        "Spend by day, project, model and job, the budget left, and what the cache saved.",
+        "Spend by day, project, model and job, the budget left, and what the cache saved. Its calls are API "
+        "requests and cache hits.",
         _object(days=_DAYS),
         _returns(
             calls="integer",

@@ -209,7 +209,7 @@ def _review_items(judge: Judge, run: StoredRun, items: Sequence[Any], author: st
         "reviewed": len(items),
         "corrected": corrected,
         "by": author,
-        "by_question": by_question,
+        "accuracy_of_reviewed": by_question,
     }
 
 

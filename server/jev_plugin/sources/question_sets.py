@@ -36,7 +36,8 @@ class QuestionSet:
 
 def questions_or_set(workspace: Workspace, questions: Any, name: str | None) -> QuestionSet:
     if (questions is None) == (name is None):
-        raise invalid("Give either questions or set (the name of a saved question set), and not both.")
+        given = "Neither was given" if name is None else "Both were given"
+        raise invalid(f"Give either questions or set (the name of a saved question set). {given}.")
     return QuestionSet(check_questions(questions)) if name is None else load_set(workspace, name)
 
 

@@ -96,6 +96,7 @@ class Source:
         facts = {
             "unit": self.unit,
             "columns_sent": listed(self._reader.sent_columns),
+            "columns_not_sent": listed(name for name in self.columns if name not in self._reader.sent_columns),
             "encoding": listed(self._encodings),
             "notes": list(dict.fromkeys(self._reader.notes))[:3],
         }

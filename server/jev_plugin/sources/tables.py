@@ -16,6 +16,7 @@ _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _NUMBER = re.compile(r"[-+(]?[$€£¥]?[\d.,\s]*\d[%)]?")
+_UNIT = re.compile(r"[$€£¥%]|[(\[]\D{1,8}[)\]]|USD|EUR|GBP|JPY|k?[gm]|[cm]m|m?s|min|°[CF]")
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?|summe|合計", re.IGNORECASE)
 _LONGEST_TITLE_BLOCK = 20
 
@@ -72,7 +73,7 @@ def read_delimited(document: Document, fields: Sequence[str], *, header: bool) -
 
 
 def table_of(records: Iterable[Record], name: str, fields: Sequence[str], *, header: bool) -> Table:
-    filled = (record for record in records if width(record[1]))
+    filled = (record for record in records if width(record[1]) and not _is_code_fence(record[1]))
     sample = list(islice(filled, SAMPLE_ROWS))
     if not sample:
         raise invalid(f"{name} is empty. Name a table that has rows.")
@@ -101,7 +102,7 @@ def width(cells: Sequence[str]) -> int:
 
 def _rows(records: Iterator[Record], columns: list[str], indent: int) -> Iterator[TableRow]:
     size = indent + len(columns)
-    following = next(records, None)
+    first = following = next(records, None)
     while following:
         (line, cells), following = following, next(records, None)
         values = dict(zip(columns, chain(cells[indent:], [""] * (size - len(cells))), strict=False))
@@ -111,10 +112,20 @@ def _rows(records: Iterator[Record], columns: list[str], indent: int) -> Iterato
                 values,
                 fault="The row has more cells than the header. Quote cells that hold the separator.",
             )
+        elif first and line == first[0] and _is_units(cells[indent:]):
+            yield TableRow(line, values, skipped="row of units")
         elif following is None and _is_total(cells):
             yield TableRow(line, values, skipped="row of totals")
         else:
             yield TableRow(line, values)
+
+
+def _is_code_fence(cells: Sequence[str]) -> bool:
+    return len(cells) == 1 and bool(re.fullmatch(r"```\w*", cells[0]))
+
+
+def _is_units(cells: Sequence[str]) -> bool:
+    return not cells[0].strip() and all(_UNIT.fullmatch(cell.strip()) for cell in cells if cell.strip())
 
 
 def _is_total(cells: Sequence[str]) -> bool:

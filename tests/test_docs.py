@@ -1,0 +1,126 @@
+"""The docs, the skill and the commands, held to the code."""
+
+import json
+import re
+import shlex
+import tomllib
+from typing import get_args
+
+import pytest
+import yaml
+
+from jev_plugin import __version__
+from jev_plugin.cli.parser import build_parser
+from jev_plugin.errors import Kind
+from jev_plugin.jsontext import encode
+from jev_plugin.keys import KEY_VARIABLES
+from jev_plugin.live_check import documented_examples
+from jev_plugin.mcp.resources import PROMPTS, RESOURCES, TEMPLATES
+from jev_plugin.mcp.schemas import INSTRUCTIONS, TOOLS
+from jev_plugin.sources.question_sets import load_set
+from tests.support.installing import ROOT
+from tests.support.samples import REFUND
+
+COMMANDS = sorted(ROOT.glob("commands/*.md"))
+SKILL = ROOT / "skills" / "question-design" / "SKILL.md"
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("skills/**/*.md"), *ROOT.glob("examples/*.md"), *COMMANDS]
+
+
+def _read(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def _front_matter(path):
+    return yaml.safe_load(_read(path).split("---\n")[1])
+
+
+def _blocks(language):
+    return [block for page in PAGES for block in re.findall(rf"^```{language}\n(.*?)^```", _read(page), re.S | re.M)]
+
+
+def test_every_documented_request_runs(serve, examples):
+    server, documented = serve(), list(documented_examples())
+    urgent = server.call("jev_map", source="tickets.csv", questions={"urgent": REFUND})["run_id"]
+    for example in documented:
+        result = server.call(example.tool, **json.loads(json.dumps(example.arguments).replace("RUN_ID", urgent)))
+        assert result.get("status", "complete") in ("complete", "dry_run"), example.where
+    assert len(documented) > 15
+    assert not [block for block in _blocks("json") if "questions" in block], "mark the block with its tool"
+
+
+def test_every_documented_set_and_query_works(jev, examples):
+    assert _blocks("yaml")
+    for block in _blocks("yaml"):
+        (examples / "set.yaml").write_text(block, encoding="utf-8")
+        assert load_set(jev.judge.workspace, "set.yaml").questions
+    jev.ask("text", {"q": REFUND})
+    jev.map("tickets.csv", set="triage")
+    assert [bool(jev.sql(block)) for block in _blocks("sql")] == [True] * 3
+
+
+def test_every_documented_command_line_parses():
+    lines = [line for block in _blocks("sh") for line in re.findall(r"^(?:uv run )?jev ([^>#\n]*)", block, re.M)]
+    lines += re.findall(r"`jev ([^>`]*)", _read("examples/README.md"))
+    assert len(lines) > 10
+    for line in lines:
+        assert build_parser().parse_args(shlex.split(line)).command
+
+
+def test_the_live_check_reports_each_example_and_notices_harm_from_packing(cli, api, project):
+    api.faults.distort = lambda answer, is_packed: answer | {"noul": 0.5} if is_packed and "noul" in answer else answer
+    checks = json.loads(cli("selftest", "--report", "live.md", "--json", status=1).stdout)["checks"]
+    assert len(checks) == 1 + sum(example.tool in ("jev_ask", "jev_map") for example in documented_examples())
+    assert all(check["ok"] or "simulated decided" in check["detail"] for check in checks[:-1])
+    assert "| packed against single | problem | They differ" in (project / "live.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("tool", TOOLS, ids=lambda tool: tool["name"])
+def test_the_reference_names_every_argument_of(tool):
+    section = _read("docs/reference.md").split(f"### `{tool['name']}`")[1].split("\n#")[0]
+    assert set(tool["inputSchema"]["properties"]) <= set(re.findall(r"`(\w+)`", section))
+
+
+def test_the_reference_names_every_command_resource_setting_and_kind_of_error():
+    reference = _read("docs/reference.md")
+    listed_commands = re.findall(r"^    ([\w-]+)", build_parser().format_help(), re.M)
+    assert sorted(re.findall(r"^\| `jev ([\w-]+)", reference, re.M)) == sorted(listed_commands)
+    assert sorted(re.findall(r"^\| `/jev:(\w+)", reference, re.M)) == [path.stem for path in COMMANDS]
+    assert set(re.findall(r"`(jev://.*?)`", reference)) == {
+        each.get("uri") or each["uriTemplate"] for each in RESOURCES + TEMPLATES
+    }
+    assert all(f"`{prompt['name']}`" in reference for prompt in PROMPTS)
+    variable = r"(?:JEV|TYPESAFE|CLOUDFLARE)_(?!PLUGIN)[A-Z_]+"
+    in_code = re.findall(f'"({variable})"', _read("server/jev_plugin/settings.py") + _read("server/jev_plugin/keys.py"))
+    assert set(re.findall(f"`({variable})`", _read("docs/settings.md"))) == set(in_code)
+    assert all(name in _read("docs/settings.md") for name in KEY_VARIABLES.values())
+    assert all(f"`{kind}`" in _read("docs/troubleshooting.md") for kind in get_args(Kind))
+
+
+def test_every_link_leads_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", _read(page))]
+    assert len(links) > 20
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_every_tool_that_a_command_or_a_hook_names_exists(serve):
+    names = {tool["name"] for tool in TOOLS}
+    for path in COMMANDS:
+        front = _front_matter(path)
+        assert front["argument-hint"] and front["disable-model-invocation"]
+        allowed = set(re.findall(r"mcp__plugin_jev_jev__(\w+)", front["allowed-tools"]))
+        assert set(re.findall(r"`(jev_(?!on_path)\w+)`", _read(path))) <= allowed <= names, path.name
+    server = serve()
+    assert [server.call(name) for name in set(re.findall(r'"tool": "(\w+)"', _read("hooks/hooks.json")))] == ["{}"] * 2
+
+
+def test_the_plugin_keeps_to_its_share_of_the_agents_context():
+    skill = _front_matter(SKILL)
+    names = "".join(f"mcp__plugin_jev_jev__{tool['name']}\n" for tool in TOOLS)
+    assert len(f"{INSTRUCTIONS}{names}jev:{skill['name']}: {skill['description']}") <= 2_500
+    assert sum(len(encode(tool["inputSchema"]) + tool["description"]) for tool in TOOLS) <= 9_000
+
+
+def test_the_versions_are_in_step():
+    assert json.loads(_read(".claude-plugin/plugin.json"))["version"] == __version__
+    assert tomllib.loads(_read("pyproject.toml"))["project"]["version"] == __version__
+    assert f"## {__version__}\n" in _read("CHANGELOG.md")

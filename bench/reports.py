@@ -32,7 +32,7 @@ def run(_peers):
 
 def _measure(items, calls, rows):
     with new_user() as user, ExitStack() as stack:
-        server = stack.enter_context(user.server())
+        server = stack.enter_context(user.server(TYPESAFE_HISTORY_MAX="20000"))
         write_tickets(user.project / "t.csv", items)
         run_id = server.call("jev_map", **ROWS | {"questions": {"team": TEAM, "refund": REFUND}})["run_id"]
         for text, _ in tickets(calls, seed=1):

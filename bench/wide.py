@@ -1,5 +1,7 @@
 """Large and unusual inputs with an instant API, beside the peers wherever they take the same input."""
 
+import http.client
+import inspect
 import itertools
 import json
 from contextlib import ExitStack
@@ -14,8 +16,11 @@ from tests.support.samples import REFUND, STATE, TEAM, tickets
 
 _MANY_OPTIONS = TEAM | {"criteria": {f"intent_{n}": f"The customer asks about topic {n}" for n in range(255)}}
 _ASKS = {
-    "A document of 100,000 characters": (" ".join(text for text, _ in tickets(2700))[:100_000], TEAM),
-    "Source code, 60,000 characters": ("token = read_key(secret)  # the password\n" * 1500, TEAM),
+    "A document of 60,000 characters": (
+        (f"{STATE} The courier never rang, and I am still waiting.\n" * 750)[:60_000],
+        TEAM,
+    ),
+    "Source code, 60,000 characters": (inspect.getsource(http.client)[:60_000], TEAM),
     "Japanese, 10,000 characters": ("先月の請求書が届いていません。至急確認を。" * 476, TEAM),
     "255 options": (STATE, _MANY_OPTIONS),
 }

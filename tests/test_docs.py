@@ -23,7 +23,13 @@ from tests.support.samples import REFUND
 
 COMMANDS = sorted(ROOT.glob("commands/*.md"))
 SKILL = ROOT / "skills" / "question-design" / "SKILL.md"
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("skills/**/*.md"), *ROOT.glob("examples/*.md"), *COMMANDS]
+PAGES = [
+    *ROOT.glob("*.md"),
+    *ROOT.glob("docs/*.md"),
+    *ROOT.glob("skills/**/*.md"),
+    *ROOT.glob("examples/*.md"),
+    *COMMANDS,
+]
 
 
 def _read(name):

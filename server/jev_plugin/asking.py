@@ -1,6 +1,8 @@
 """Questions about one state, and the list of models."""
 
 import asyncio
+import json
+from functools import lru_cache
 from typing import Any
 
 from jev_plugin.answers import answers_to_json
@@ -9,7 +11,8 @@ from jev_plugin.errors import JevError, cancellation
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form, Job, Judge, Outcome
 from jev_plugin.judge.work import dollars
-from jev_plugin.questions import check_state
+from jev_plugin.questions import check_questions, check_state
+from jev_plugin.redaction import Masker
 from jev_plugin.sources.question_sets import QuestionSet, questions_or_set
 from jev_plugin.sources.tables import match_columns
 from jev_plugin.thresholds import add_gates, drift_warnings
@@ -31,12 +34,15 @@ async def ask(
     form = sent_state = None
     try:
         check_state(state)
-        asked = questions_or_set(judge.workspace, questions, set_name)
+        if set_name is None and questions is not None:
+            asked, plain_form = _prepared(json.dumps(questions), masker.api_key)
+        else:
+            asked, plain_form = questions_or_set(judge.workspace, questions, set_name), None
+            state = as_state_of(asked, state)
         job.model = judge.client.endpoint.model_name(model or asked.model)
-        state = as_state_of(asked, state) if set_name else state
         # One masker for both, so that a secret has the same mask in the state and in an option.
         sent_state = encode(masker.content(state))
-        form = Form(asked.questions, masker)
+        form = plain_form or Form(asked.questions, masker)
         outcome = await judge.answer(job, form.single(sent_state))
     except JevError as error:
         _record(judge, job, sent_state, form, error)
@@ -69,6 +75,14 @@ def as_state_of(asked: QuestionSet, given: Any) -> Any:
         return item
     context = {} if asked.context is None else {"context": asked.context}
     return context | (given if is_wrapped else {}) | {"item": item}
+
+
+@lru_cache(maxsize=16)
+def _prepared(questions_json: str, api_key: str | None) -> tuple[QuestionSet, Form | None]:
+    """An agent asks the same questions many times. Their form can be used again if it hides no secret."""
+    asked = QuestionSet(check_questions(json.loads(questions_json)))
+    form = Form(asked.questions, Masker(api_key))
+    return asked, None if form.masker.counts else form
 
 
 def _record(judge: Judge, job: Job, state: str | None, form: Form | None, end: Outcome | JevError) -> None:

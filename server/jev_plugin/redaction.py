@@ -80,7 +80,6 @@ def _token_rule(kind: str, hints: tuple[str, ...], pattern: str) -> _Rule:
 
 
 _KEY_MARKER = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-_PASSWORD_HINTS = ("pass", "pwd", "secret", "token", "key")
 _ASSIGNED = rf"(?P<name>{_SECRET_WORDS})\\?[\"']?(?P<sign>[ \t]{{0,8}}(?:: ?str = |=>|:=|[:=])[ \t]{{0,8}})"
 
 _RULES = (
@@ -116,21 +115,25 @@ _RULES = (
         r"(?:xox[abprs]-|glpat-|pypi-Ag)[\w-]{16,}+|(?:npm|hf)_[A-Za-z0-9]{30,}+",
     ),
     _token_rule("token", ("eyj",), r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*+"),
+)
+# Each of these is slow, so it sees only the lines that this quicker pattern finds in lower case.
+_MAY_ASSIGN = re.compile(r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|key(?:_base)?)\\?[\"']?[ \t]{0,8}[:=]")
+_ASSIGNMENT_RULES = (
     _Rule(
-        _PASSWORD_HINTS,
+        (),
         re.compile(rf"{_ASSIGNED}\\?[\"'](?P<secret>[^\"'\n\\]{{4,512}}+)\\?[\"']", re.IGNORECASE),
         _quoted_assignment,
     ),
     _Rule(
-        _PASSWORD_HINTS,
+        (),
         re.compile(
             rf"(?P<name>{_SECRET_WORDS})(?P<sign>=|: )(?P<secret>[^\s\"'`(\[]{{4,512}}+)(?<![,;)])[ \r]?$",
-            re.IGNORECASE | re.MULTILINE,
+            re.IGNORECASE,
         ),
         _settings_line,
     ),
     _Rule(
-        _PASSWORD_HINTS,
+        (),
         re.compile(rf"{_ASSIGNED}(?P<secret>[^\s\"'`,;&()\[\]{{}}<>\\]{{4,}}+)(?=(?P<next>.?))", re.IGNORECASE),
         _bare_assignment,
     ),
@@ -142,26 +145,29 @@ class Masker:
     """Gives each secret a numbered mask that says what it hides, such as `[private key 1]`."""
 
     def __init__(self, api_key: str | None = None) -> None:
-        self._api_key = api_key if api_key and len(api_key) >= 8 else None
+        self.api_key = api_key if api_key and len(api_key) >= 8 else None
         self._masks: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
 
     def fork(self) -> "Masker":
         """For one item of many: its masks do not depend on its neighbours, and its counts add to these."""
         forked = object.__new__(Masker)
-        forked._api_key, forked._masks, forked.counts = self._api_key, dict(self._masks), self.counts
+        forked.api_key, forked._masks, forked.counts = self.api_key, dict(self._masks), self.counts
         return forked
 
     def text(self, text: str) -> str:
         """Line breaks are kept, so line numbers still hold."""
-        if self._api_key and self._api_key in text:
-            text = text.replace(self._api_key, self._mask("api key", self._api_key))
+        if self.api_key and self.api_key in text:
+            text = text.replace(self.api_key, self._mask("api key", self.api_key))
         lowered = text.lower()
         found = {hint for hint in _HINTS if hint in lowered}
         for rule in _RULES if found else ():
             if not found.isdisjoint(rule.hints):
                 text = self._apply(rule, text)
-        return text
+        if not _MAY_ASSIGN.search(lowered):
+            return text
+        lines = zip(text.split("\n"), lowered.split("\n"), strict=True)
+        return "\n".join(self._assignments(line) if _MAY_ASSIGN.search(low) else line for line, low in lines)
 
     def content(self, value: Any, *, by_field_name: bool = True) -> Any:
         if isinstance(value, str):
@@ -193,6 +199,11 @@ class Masker:
         if isinstance(value, str | int) and _is_secret_value(kind, str(value)):
             return self._mask(kind, str(value))
         return self.content(value)
+
+    def _assignments(self, line: str) -> str:
+        for rule in _ASSIGNMENT_RULES:
+            line = self._apply(rule, line)
+        return line
 
     def _apply(self, rule: _Rule, text: str) -> str:
         def replace(match: re.Match[str]) -> str:

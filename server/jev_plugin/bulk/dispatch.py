@@ -95,7 +95,7 @@ class Dispatcher:
         for n, piece in enumerate(pieces):
             piece.was_sent |= was_sent
             if outcome.version == self.version:
-                piece.answers, piece.error = encode(answers[n * each : (n + 1) * each]), None
+                piece.keep(encode(answers[n * each : (n + 1) * each]))
         self.holds_answers = True
         await self._on_answered(pieces, outcome)
 

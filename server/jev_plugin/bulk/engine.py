@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
 
 from jev_plugin.bulk import layout as layouts
 from jev_plugin.bulk.batch import Batch, Piece, in_groups, off_the_loop
@@ -44,7 +44,7 @@ class Engine:
         """`kind_of_work` is the same for every run to which one layout check applies."""
         self._judge, self._job, self._batch = judge, job, batch
         self._whole_input = whole_input
-        self._pieces = sorted(chosen, key=lambda piece: piece.order)
+        self._pieces = chosen
         self._requested_layout = requested_layout
         mean_tokens = sum(piece.tokens for piece in whole_input) / max(1, len(whole_input))
         self._kind_of_work = f"{judge.client.endpoint.url} {kind_of_work} {round(math.log(mean_tokens + 1, 4))}"
@@ -89,10 +89,10 @@ class Engine:
             raise self.stopped_by
 
     def first_request(self) -> Request | None:
-        waiting = [piece for piece in self._pieces if not piece.answers] or self._pieces
-        if not waiting:
+        if not self._pieces:
             return None
-        return Bundle(waiting[:1], self.layout.packs(waiting[0])).request(self._batch)
+        piece = next((piece for piece in self._pieces if not piece.answers), self._pieces[0])
+        return Bundle([piece], self.layout.packs(piece)).request(self._batch)
 
     def _admit(self, estimate: Estimate) -> None:
         if estimate.requests:
@@ -119,7 +119,7 @@ class Engine:
                 wanted, self._judge.memory.recall(self.version, requests, self._job), strict=True
             ):
                 if all(entries):
-                    piece.answers = f"[{','.join(entry.answer for entry in entries if entry)}]"
+                    piece.keep(f"[{','.join(entry.answer for entry in entries if entry)}]")
                     self._saved_tokens += 0 if piece.was_sent else sum(entry.input_tokens for entry in entries if entry)
                     self._done += 1
             self._judge.store.db.flush()
@@ -145,7 +145,7 @@ class Engine:
         requests, tokens = 0, 0.0
         bundles = self._bundles(self._pieces)
         if self.layout.needs_check and not all(piece.answers for piece in self._pieces):
-            sample = list(filter(self.layout.packs, self._pieces))[: layouts.EARLY_SAMPLE + layouts.LATE_SAMPLE]
+            sample = islice(filter(self.layout.packs, self._pieces), layouts.EARLY_SAMPLE + layouts.LATE_SAMPLE)
             bundles = chain(bundles, (Bundle([piece]) for piece in sample))
         for bundle in bundles:
             requests += 1
@@ -166,7 +166,7 @@ class Engine:
         await dispatcher.send(chain(self._bundles(packable[:_FIRST_WAVE]), _alone(pairs)))
         if layouts.compare(pairs)["verdict"] != "differs":
             await dispatcher.send(self._bundles(self._pieces))
-            rest = packable[layouts.EARLY_SAMPLE :]
+            rest = islice(packable, layouts.EARLY_SAMPLE, None)
             late = _with_twins(await asyncio.to_thread(layouts.spread_over_answers, rest, layouts.LATE_SAMPLE))
             await dispatcher.send(_alone(late))
             pairs += late

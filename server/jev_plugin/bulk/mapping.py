@@ -13,7 +13,7 @@ from jev_plugin.bulk.outputs import Output
 from jev_plugin.bulk.recording import Recording, recorded
 from jev_plugin.bulk.stored_run import StoredRun, hold_words, wording_key
 from jev_plugin.bulk.summary import REPLY_CHARACTERS, clipped, summarise
-from jev_plugin.bulk.survey import NOT_SAMPLED, Entry, Tally, keep_sample, largest_item_tokens, read_into
+from jev_plugin.bulk.survey import NOT_SAMPLED, Entries, Tally, largest_item_tokens
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form, Judge
@@ -83,7 +83,7 @@ class _Mapping:
         self._most_tokens = largest_item_tokens(self._form, judge.memory.resolve(self._job.model).version)
         never_read = [self._output.path] if self._output else []
         self._source = Source(judge.workspace, self._spec, self._form.masker, self._most_tokens, never_read)
-        self._entries: list[Entry] = []
+        self._entries = Entries()
         self._is_sample = False
         self._tally = Tally(self._form, [asked.thresholds.get(name) for name in asked.questions])
 
@@ -138,11 +138,12 @@ class _Mapping:
     async def _plan(self) -> tuple[Engine, Estimate]:
         if self._output:
             self._output.check(complete=True)
-        await off_the_loop(read_into(self._entries, self._source, self._form, self._batch))
-        chosen = whole_input = self._batch.seal()
+        await off_the_loop(self._entries.read(self._source, self._form, self._batch))
+        chosen = whole_input = await asyncio.to_thread(self._batch.seal)
         if self._options.limit:
-            keep_sample(self._entries, self._options.limit)
-            chosen = list({piece for entry in self._entries for piece in entry.pieces})
+            self._entries.keep_sample(self._options.limit)
+            sample = {piece for entry in self._entries for piece in entry.pieces}
+            chosen = [piece for piece in whole_input if piece in sample]
             self._is_sample = any(entry.content == NOT_SAMPLED for entry in self._entries)
         if self._output and self._is_sample:
             self._output.check(complete=False)

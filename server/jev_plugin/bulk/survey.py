@@ -26,13 +26,14 @@ _SMALLEST_ITEM_TOKENS = 200
 _EXAMPLE_REFS = 5
 
 Chunks = tuple[tuple[str, Piece], ...]
+Content = Piece | Chunks | str | JevError
 
 
 class Entry(NamedTuple):
     """One item: its text, its chunks, why it was skipped, or its fault."""
 
     ref: str
-    content: Piece | Chunks | str | JevError
+    content: Content
 
     @property
     def pieces(self) -> list[Piece]:
@@ -74,24 +75,37 @@ def entry_of(item: Item, form: Form, batch: Batch) -> Entry:
     return Entry(item.ref, tuple((part.ref, batch.add(form, part.content)) for part in item.parts))
 
 
-def read_into(entries: list[Entry], source: Source, form: Form, batch: Batch) -> Iterator[None]:
-    for count, item in enumerate(source):
-        entries.append(entry_of(item, form, batch))
-        if count % 1_000 == 999:
-            yield
+class Entries:
+    """Every item of a source, in order. Two lists take much less memory than an object for each."""
 
+    def __init__(self) -> None:
+        self._refs: list[str] = []
+        self._contents: list[Content] = []
 
-def keep_sample(entries: list[Entry], limit: int) -> None:
-    """One item from each of `limit` equal stretches, at a random place so that a pattern in the input cannot hide."""
-    candidates = [position for position, entry in enumerate(entries) if entry.pieces]
-    if len(candidates) <= limit:
-        return
-    dice = random.Random(0)
-    bounds = [len(candidates) * n // limit for n in range(limit + 1)]
-    kept = {candidates[dice.randrange(bounds[n], bounds[n + 1])] for n in range(limit)}
-    for position in candidates:
-        if position not in kept:
-            entries[position] = Entry(entries[position].ref, NOT_SAMPLED)
+    def __iter__(self) -> Iterator[Entry]:
+        return map(Entry, self._refs, self._contents)
+
+    def __getitem__(self, position: int) -> Entry:
+        return Entry(self._refs[position], self._contents[position])
+
+    def read(self, source: Source, form: Form, batch: Batch) -> Iterator[None]:
+        for count, item in enumerate(source):
+            self._refs.append(item.ref)
+            self._contents.append(entry_of(item, form, batch).content)
+            if count % 1_000 == 999:
+                yield
+
+    def keep_sample(self, limit: int) -> None:
+        """One item from each of `limit` equal stretches, at a random place so that no pattern can hide."""
+        candidates = [position for position, entry in enumerate(self) if entry.pieces]
+        if len(candidates) <= limit:
+            return
+        dice = random.Random(0)
+        bounds = [len(candidates) * n // limit for n in range(limit + 1)]
+        kept = {candidates[dice.randrange(bounds[n], bounds[n + 1])] for n in range(limit)}
+        for position in candidates:
+            if position not in kept:
+                self._contents[position] = NOT_SAMPLED
 
 
 class Tally:
@@ -124,9 +138,9 @@ class Tally:
             group.setdefault("refs", []).append(entry.ref)
         return status, error
 
-    def stored_items(self, entries: Sequence[Entry], batch: Batch, *, keep_text: bool) -> Iterator[list[StoredItem]]:
+    def stored_items(self, entries: Entries, batch: Batch, *, keep_text: bool) -> Iterator[list[StoredItem]]:
         items = (self._stored(position, entry, batch, keep_text) for position, entry in enumerate(entries))
-        return in_groups(filter(None, items), 2_000)
+        return in_groups(filter(None, items), 1_000)
 
     def problems(self) -> Json:
         return {status: list(groups.values()) for status, groups in self._problems.items() if groups}

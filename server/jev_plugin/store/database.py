@@ -182,7 +182,8 @@ class Database:
             "synchronous = NORMAL",
             "secure_delete = ON",
             "foreign_keys = ON",
-            "cache_size = -16000",
+            "cache_size = -4000",  # for each thread
+            "wal_autocheckpoint = 8000",
         ):
             connection.execute(f"PRAGMA {pragma}")
         if version < len(MIGRATIONS) or not self._hash_key_path.exists():

@@ -25,13 +25,14 @@ settings.load_profile("seeded")
 def require(program, what):
     """A machine may lack it. CI may not."""
     if not program:
-        (pytest.fail if OUTER_ENVIRONMENT.get("CI") else pytest.skip)(f"{what} is not installed")
+        (pytest.fail if OUTER_ENVIRONMENT.get("CI") else pytest.skip)(f"{what} is missing")
     return str(program)
 
 
 @pytest.fixture(scope="session")
 def repository(tmp_path_factory):
     require(UV, "uv")
+    require((ROOT / ".git").exists() and shutil.which("git"), "A git checkout")
     return commit_a_copy(tmp_path_factory.mktemp("repository"))
 
 
@@ -54,6 +55,7 @@ def project(tmp_path, monkeypatch, api):
     user.mkdir()
     folder.mkdir()
     environment = {
+        "PYTHONDONTWRITEBYTECODE": "",  # without bytecode every process starts half as fast
         "HOME": user,
         "USERPROFILE": user,
         "TYPESAFE_BASE_URL": api.url,

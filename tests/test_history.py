@@ -41,6 +41,8 @@ def test_search_reaches_the_end_of_a_long_state_and_pages(jev):
     assert _ids(jev, q="1_0") == []
     assert (_ids(jev, limit=2, offset=1), jev.history(limit=2)["next_offset"]) == (others[1::-1], 2)
     assert jev.history(id=needle)["next_offset"] == 8000
+    runs = [jev.map(None, ASKED, items=["first", text])["run_id"] for text in ("a lost umbrella", "other")]
+    assert _ids(jev, q="umbrella") == runs[:1]
 
 
 def test_a_tool_sees_only_its_own_projects_calls(jev, tmp_path):

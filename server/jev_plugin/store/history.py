@@ -31,8 +31,11 @@ FILTERS = {
 }
 _WINDOW = "ts >= :since AND listed AND (:project IS NULL OR project = :project)"
 _MATCHING_TEXTS = "(SELECT id FROM texts WHERE body LIKE :json_pattern ESCAPE '!')"
+_MATCHING_ITEMS = "(SELECT id FROM item_texts WHERE body LIKE :json_pattern ESCAPE '!')"
 _SEARCH = f"""(state_id IN {_MATCHING_TEXTS} OR questions_id IN {_MATCHING_TEXTS}
     OR id LIKE :pattern ESCAPE '!' OR error LIKE :pattern ESCAPE '!'
+    OR (job = 'map' AND has_text AND EXISTS (
+        SELECT 1 FROM run_answers WHERE run = seq AND question = 0 AND text_id IN {_MATCHING_ITEMS}))
     OR seq IN (SELECT call FROM reviews WHERE note LIKE :pattern ESCAPE '!'))"""
 
 

@@ -17,6 +17,12 @@ export async function evaluations(scope) {
   return [list];
 }
 
+// A preview is the start of the state's JSON, so it cannot be parsed.
+function withoutPunctuation(preview) {
+  if (!preview.startsWith('{"')) return preview;
+  return preview.replace(/":\[?"?/g, ": ").replace(/"?\]?,"/g, " · ").replace(/\{"|"?\]?\}+$/g, "");
+}
+
 function callList(firstTerms, whenEmpty) {
   return livePart({ ...firstTerms, limit: 50 }, async (terms, update) => {
     const page = await api("calls", terms);
@@ -24,7 +30,7 @@ function callList(firstTerms, whenEmpty) {
     const rows = page.calls.map((call) => [
       callLink(call.id, when(call.ts)),
       [call.job && tag(call.job), " ", call.error ? tag("failed", "bad") : call.cached && tag("cached", "good"), " ", verdictTag(call.verdict)],
-      callLink(call.id, call.preview ?? call.id),
+      callLink(call.id, withoutPunctuation(call.preview ?? call.id)),
       el("span", { class: call.error ? "bad" : "quiet" }, call.error ?? call.answers),
       duration(call.latency_ms),
       money(call.cost_usd),

@@ -22,7 +22,7 @@ export const when = (ts) => new Date(ts).toLocaleString([], { month: "short", da
 export const words = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
 export const outcomeName = (outcome) => (outcome === true ? "yes" : outcome === false ? "no" : String(outcome));
 export const interval = (estimate) => (estimate.interval ? `${estimate.interval.map(percent).join(" to ")}, n = ${estimate.n}` : `n = ${estimate.n}`);
-export const rate = (estimate) => (estimate ? [percent(estimate.value), el("span", { class: "quiet small" }, ` ${interval(estimate)}`)] : "–");
+export const rate = (estimate) => (estimate ? [percent(estimate.value), el("span", { class: "quiet small interval" }, ` ${interval(estimate)}`)] : "–");
 
 export const card = (title, ...body) => el("section", { class: "card" }, title && el("h2", {}, title), body);
 export const columns = (...cards) => el("div", { class: "columns" }, cards);

@@ -61,10 +61,10 @@ function latencyOfCalls(dots, latency) {
     (x, y, rule) => [
       dots.toSorted((a, b) => standsOut(a) - standsOut(b)).map((call) => svg("a", { href: `#/call/${encodeURIComponent(call.id)}`, tabindex: -1 },
         dot(x(call.ts), y(call.latency_ms), standsOut(call) ? 5 : 3, tone(call), `${when(call.ts)}, ${duration(call.latency_ms)}`))),
-      latency.p95 != null && rule(latency.p95, "95th percentile", "quiet"),
+      latency.p95 != null && rule(latency.p95, "", "quiet"),
     ]);
   const key = [["accent", "live"], ["good", "cached"], ["warn", "retried"], ["bad", "failed"]];
-  return card("Latency of each call", chart, hint(key.map(([colour, name]) => [el("span", { class: colour }, "● "), `${name} \u2003`]), `the latest ${count(dots.length)}`));
+  return card(`Latency of the latest ${count(dots.length)} calls`, chart, hint(key.map(([colour, name]) => [el("span", { class: colour }, "● "), `${name} \u2003`]), "┄\u00a095th\u00a0percentile"));
 }
 
 function whereItWent(usage) {

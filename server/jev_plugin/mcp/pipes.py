@@ -27,7 +27,7 @@ class Pipes:
         # Files, and anything on Windows, cannot be polled.
         self._is_polled = sys.platform != "win32" and all(map(_is_pipe_or_socket, (self._input, self._output)))
         self._writing = asyncio.Lock()
-        if self._is_polled:
+        if sys.platform != "win32" and self._is_polled:
             os.set_blocking(self._output, False)
 
     async def __aiter__(self) -> AsyncIterator[str]:

@@ -40,9 +40,8 @@ _SEARCH = f"""(state_id IN {_MATCHING_TEXTS} OR questions_id IN {_MATCHING_TEXTS
 
 
 def audit_order(position: str, seed: str) -> str:
-    """SQL for a fixed shuffle, so that any first n of it are a fair sample."""
-    spread = f"((({position}) + 1) * 48271 + ({seed})) % 2147483647"
-    return f"(({spread}) * ({spread}) % 2147483647) * 69621 % 2147483647"
+    """SQL for a fixed shuffle. Steps of the golden ratio make any first n of it a fair sample."""
+    return f"(({position}) + ({seed}) % 1000000007) * 2654435761 & 4294967295"
 
 
 @dataclass(slots=True)

@@ -3,7 +3,9 @@ from collections import Counter
 
 import pytest
 
+from jev_plugin.evals.evaluation import EvalOptions, read_cases
 from jev_plugin.simulator.validation import typed_refusal
+from jev_plugin.sources.question_sets import load_set
 from tests.support.samples import MOOD, REFUND, STATE, TEAM, read_csv, write_csv
 from tests.support.session import refused
 
@@ -198,3 +200,17 @@ def test_a_row_inserted_into_a_labelled_table_changes_no_other_case(jev, project
     write_csv(project / "t.csv", [["text", "refund"], ["Hello", "no"], *rows])
     changes = jev.evaluate("t.csv", set="refunds", baseline=before).report["against_baseline"]
     assert changes.keys() & {"fixed", "broke", "lost", "new"} == {"new"}
+
+
+def test_labels_of_levels_named_one_to_five_are_read_by_name(jev, project):
+    stars = MOOD | {"criteria": ["1", "2", "3", "4", "5"]}
+    (project / "set.json").write_text(json.dumps({"stars": stars}), encoding="utf-8")
+    write_csv(project / "t.csv", [["text", "stars"], ["bad", 1], ["great", 5]])
+    file = read_cases(jev.judge, EvalOptions("t.csv"), load_set(jev.judge.workspace, "set.json"))
+    assert [case.expected["stars"].allowed for case in file.cases] == [(0,), (4,)]
+
+
+def test_labels_that_all_say_no_tune_nothing(jev, project, saved_set):
+    write_csv(project / "t.csv", [["text", "refund"], *([f"{STATE} {n}", "no"] for n in range(70))])
+    assert "one side has 0" in jev.evaluate("t.csv", set="refunds", tune=True).report["warnings"][0]
+    assert saved_set.read_text(encoding="utf-8") == SET

@@ -32,6 +32,17 @@ PRIVATE_KEY = "-----BEGIN RSA " + f"PRIVATE KEY-----\n{BODY}\n{BODY}\n-----END R
         ("export DB_PASS={}", "Xk29&fjq8.z", "[password 1]"),
         ("  POSTGRES_PASSWORD: {}", "correcthorse", "[password 1]"),
         ("Server=db;Uid=app;Pwd={};", "hunter2pass", "[password 1]"),
+        ("password: {}", "SuperSecretPass", "[password 1]"),
+        ("password: {}", "p@ss(w0rd).2024x", "[password 1]"),
+        ("Server=db;Password={};", "MyPass_word1", "[password 1]"),
+        ('- name: DB_PASSWORD\n  value: "{}"', "S3cr3tP4ss", "[password 1]"),
+        ("config['password'] = '{}'", "S3cr3tP4ss", "[password 1]"),
+        ('const password: string = "{}";', "S3cr3tP4ss", "[password 1]"),
+        ("define('DB_PASSWORD', '{}');", "S3cr3tP4ss", "[password 1]"),
+        ("<password>{}</password>", "S3cr3tP4ss", "[password 1]"),
+        ("mysql --password {} -h db", "S3cr3tP4ss", "[password 1]"),
+        ("ENV DB_PASSWORD {}", "S3cr3tP4ss", "[password 1]"),
+        ("Authorization: Token {}", "9944b09199c62bcf9418ad84", "[token 1]"),
         ("GET /feed?token={}&page=2", "9a8b7c6d5e4f", "[token 1]"),
     ],
 )
@@ -44,7 +55,13 @@ def test_a_private_key_is_masked_without_moving_the_lines_after_it():
 
 
 def test_a_field_is_masked_by_its_name():
-    row = {"user": "ada", "Password": "$ecr3t words", "token": "comma", "api_key": {"value": "9f8e7d6c5b4a"}}
+    row = {
+        "user": "ada",
+        "Password": "$ecr3t words",
+        "token": "comma",
+        "Forgot password": "She cannot log in today",
+        "api_key": {"value": "9f8e7d6c5b4a"},
+    }
     assert Masker().content(row) == row | {"Password": "[password 1]", "api_key": {"value": "[api key 2]"}}
 
 
@@ -61,6 +78,8 @@ def test_ordinary_code_passes_unchanged(module):
         'password = os.environ["DB_PASSWORD"]',
         '{"url":"http://host:8080","by":"a@example.com"}',
         "    SECRET_KEY: SecretStr\nPWD=/srv/app",
+        "PASSWORD: config.password\npassword: Optional[str]\nlogin(password=new_password)",
+        "http://localhost:3000?email=a@example.com",
         "token = self.next_token()",
         'api_key: "${API_KEY}"',
         "The bearer instrument is at https://example.com:8080/a@b",
@@ -87,6 +106,10 @@ def test_prose_passes_unchanged(text):
         "token=",
         'password="',
         "-eyJ",
+        "--token ",
+        "password>",
+        "name: a value:",
+        "token=a.",
     ],
 )
 def test_no_pattern_takes_more_than_linear_time(unit):

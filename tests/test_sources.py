@@ -78,6 +78,7 @@ def test_japanese_saved_by_windows_is_read(read):
         ("t.json", json.dumps(ROWS, indent=2)),
         ("t.json", json.dumps({"tickets": ROWS})),
         ("t.json", "\n".join(map(json.dumps, ROWS))),
+        ("t.json", json.dumps({"total": 3, "tags": ["a"], "tickets": ROWS, "next": None}, indent=1)),
         ("t.jsonl", json.dumps(ROWS)),
     ],
 )
@@ -114,12 +115,9 @@ def test_a_broken_row_fails_alone_and_an_unclosed_quote_is_refused_by_line(read)
         read("t.csv", 'a,b\n1,2\n3,"4\n5,6\n')
 
 
-def test_lines_and_hunks_know_where_they_came_from(read, examples):
+def test_lines_keep_their_numbers_and_lose_their_colours(read):
     log = read("a.log", "first\r\n\r\n\x1b[31mthird\x1b[0m\r\n")
     assert ([item.ref for item in log], _sent(log)) == (["a.log:1", "a.log:3"], ["first", "third"])
-    diff = "--- a/x.py\n+++ b/x.py\n@@ -10,2 +10,2 @@\n keep\n-old\n+new\n"
-    (hunk,) = read("a.diff", diff)
-    assert (hunk.ref, hunk.parts[0].content["path"]) == ("x.py:10-11", "x.py")
 
 
 _CELLS = st.text('ab ,;"\n\té語', min_size=1, max_size=8).map(lambda text: f"x{text}x")
@@ -195,3 +193,25 @@ def test_one_column_of_unquoted_prose_is_read_whole_or_refused_as_ambiguous(read
 def test_ask_sends_only_the_fields_that_a_set_names(jev, api, examples):
     jev.ask({"Text": "My parcel", "email": "someone@example.com"}, set_name="triage")
     assert api.received[-1][1]["state"] == {"item": {"Text": "My parcel"}}
+
+
+def test_a_header_narrower_than_its_rows_is_still_the_header_and_no_cell_is_lost(read, project):
+    first, _ = read("t.csv", "user,text\nann,hello,admin\nbob,bye,staff\n")
+    assert (bool(first.fault), first.value) == (True, {"user": "ann", "text": "hello, admin"})
+    book = openpyxl.Workbook()
+    for row in (["user", "text"], ["ann", "hello", "a note"], ["bob", "bye", "another"]):
+        book.active.append(row)
+    book.save(project / "t.xlsx")
+    assert _sent(read("t.xlsx", fields=["text"])) == [{"text": "hello"}, {"text": "bye"}]
+    assert read("t.xlsx#Sheet")[0].ref == "t.xlsx#Sheet:2"
+
+
+def test_a_large_nested_row_is_judged_in_chunks(read):
+    (item,) = read("t.jsonl", json.dumps({"messages": [{"text": f"message {n}"} for n in range(9000)]}))
+    assert len(item.parts) > 1
+    assert "message 8999" in item.parts[-1].content
+
+
+def test_an_empty_path_is_not_the_whole_project(read):
+    with refused("validation", "empty path"):
+        read("")

@@ -80,11 +80,11 @@ def read_label(question: Question, label: Any, where: str) -> int:
         return int(text.lower() in _YES)
     if question.type == "choice" and isinstance(label, str) and label in question.criteria:
         return question.outcomes.index(label)
-    if question.type == "score" and not isinstance(label, bool):
-        levels = [str(level) for level in question.outcomes]
-        if text.removesuffix(".0") in levels:
-            return int(text.removesuffix(".0"))
     names = [as_text(name) for name in question.criteria]
+    # Where the levels are themselves called "1" to "5", a label that is text means a name and not a position.
+    is_by_name = isinstance(label, bool) or (isinstance(label, str) and any(name.strip().isdigit() for name in names))
+    if question.type == "score" and not is_by_name and text.removesuffix(".0") in map(str, question.outcomes):
+        return int(text.removesuffix(".0"))
     matches = [position for position, name in enumerate(names) if name.strip().casefold() == text.casefold()]
     if len(matches) == 1:
         return matches[0]

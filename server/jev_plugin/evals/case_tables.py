@@ -49,7 +49,7 @@ def read_case_table(
             try:
                 if label is not None and as_text(label).strip():
                     expected[question] = Expectation(
-                        (read_label(asked.questions[question], label, f"column {column}"),)
+                        (read_label(asked.questions[question], as_text(label), f"column {column}"),)
                     )
             except JevError as error:
                 file.faults.append((row.line, error.message))

@@ -11,6 +11,7 @@ from jev_plugin.thresholds import Threshold, gated_probability
 FEWEST_LABELS = 60
 FEWEST_REPRESENTATIVE = 40
 _FEWEST_PAST_A_THRESHOLD = 10
+_FEWEST_OF_A_SIDE = 10
 
 
 def check_enough(name: str, labelled: int, representative: int) -> None:
@@ -29,6 +30,11 @@ def tune(name: str, scored: Sequence[Scored], target: float) -> tuple[Threshold,
     shuffled = [each for _, each in sorted(distinct.items()) if each.truth is not None]
     representative = [each for each in shuffled if each.case.is_representative]
     check_enough(name, len(shuffled), len(representative))
+    rarer = min(sum(each.truth == side for each in shuffled) for side in (0, 1))
+    if scored[0].question.type == "noul" and rarer < _FEWEST_OF_A_SIDE:
+        raise invalid(
+            f"{name} needs {_FEWEST_OF_A_SIDE} labels of yes and of no to be tuned, and one side has {rarer}."
+        )
     held_out = representative[: len(representative) // 2]
     held_out_ids = {each.id for each in held_out}
     training = [each for each in shuffled if each.id not in held_out_ids]

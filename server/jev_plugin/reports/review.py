@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Any
 
 from jev_plugin.answers import decode_answers, read_labels
@@ -73,6 +74,7 @@ class Target:
     questions: Questions
     decisions: Sequence[int]
     subjects: Sequence[str]  # for each question, the same whenever the same text was judged
+    inherited: Sequence[int | None] = ()  # labels from an earlier run, which this one shows in place of its decisions
 
     @classmethod
     def of_call(cls, judge: Judge, call: Row) -> "Target":
@@ -88,13 +90,19 @@ class Target:
     def of_item(cls, run: StoredRun, position: int) -> "Target":
         stored = [run.runs.answer(run.seq, n, position, text_length=0) for n in range(len(run.names))]
         subjects = [f"{run.details['context_hash']} {row['text_hash']}" for row in stored]
-        return cls(run.call, position, run.questions, [row["decision"] for row in stored], subjects)
+        decisions, inherited = ([row[name] for row in stored] for name in ("decision", "inherited"))
+        return cls(run.call, position, run.questions, decisions, subjects, inherited)
+
+    @property
+    def shown(self) -> list[int]:
+        """The decisions that a verdict is about."""
+        return [decision if label is None else label for decision, label in zip_longest(self.decisions, self.inherited)]
 
     def truth(self, standing: Standing) -> dict[str, tuple[int | None, str, bool]]:
         """By question: the right outcome (None if only known to be another), who says so, and whether it is implied."""
         truths: dict[str, tuple[int | None, str, bool]] = {}
         author = standing.verdict_author or ""
-        for (name, question), decision in zip(self.questions.items(), self.decisions, strict=True):
+        for (name, question), decision in zip(self.questions.items(), self.shown, strict=True):
             if name in standing.labels:
                 truths[name] = (*standing.labels[name], False)
             elif standing.verdict == "correct":
@@ -105,7 +113,7 @@ class Target:
 
     def verdict(self, standing: Standing) -> str | None:
         """The one given, unless labels have since shown it wrong. Otherwise what the labels say."""
-        decided = dict(zip(self.questions, self.decisions, strict=True))
+        decided = dict(zip(self.questions, self.shown, strict=True))
         right = [outcome == decided[name] for name, (outcome, _) in standing.labels.items()]
         if not right or (standing.verdict and (standing.verdict == "correct") == all(right)):
             return standing.verdict
@@ -234,6 +242,7 @@ def _checked(judge: Judge, target: Target, given: Json, where: str, author: str,
     if not (verdict or note or expected):
         if "verdict" not in given:
             raise invalid(f"Nothing to record: give {where}verdict, {where}expected or {where}note.")
+        _refuse_if_labelled_elsewhere(judge, target)
         return new._replace(withdraws=True)
     if verdict == "correct" and target.verdict(replace(Standing.of([new]), verdict=None)) in (
         "partial",
@@ -243,3 +252,15 @@ def _checked(judge: Judge, target: Target, given: Json, where: str, author: str,
             f"{where}verdict is correct, but {where}expected differs from the answer. Drop the verdict, or change it."
         )
     return new
+
+
+def _refuse_if_labelled_elsewhere(judge: Judge, target: Target) -> None:
+    """Withdrawing would seem to work and change nothing, unless this item has a review of its own."""
+    if Standing.of(judge.store.reviews.of(target.call["seq"], target.position)).ts is not None:
+        return
+    for (name, question), subject in zip(target.questions.items(), target.subjects, strict=True):
+        wording = wording_key(judge, target.call, name, question)
+        if target.inherited and (holder := judge.store.reviews.holder(judge.project, wording, subject)):
+            raise invalid(
+                f"This label was given in {holder['id']}, for {holder['ref']}. Withdraw it there, then map again."
+            )

@@ -50,7 +50,7 @@ def _of_run(run: StoredRun, limit: int) -> list[Json]:
 
 
 def _entry(target: Target, state: object, answers: str, is_audit: bool) -> Json:
-    decided = zip(target.questions.items(), target.decisions, strict=True)
+    decided = zip(target.questions.items(), target.shown, strict=True)
     return {
         "audit": is_audit,
         "state": state,

@@ -1,17 +1,16 @@
-"""Hunks of a unified diff."""
+"""Hunks of a unified diff, as git writes them: coloured or not, and for a merge too."""
 
 import codecs
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from unidiff.errors import UnidiffParseError
-from unidiff.patch import PatchSet
+from jev_plugin.errors import invalid
+from jev_plugin.sources.documents import Document, without_colour
 
-from jev_plugin.errors import invalid, shortened
-from jev_plugin.sources.documents import Document
-
-_FILE_HEADER = re.compile(r"^(?:---|\+\+\+) ([^\t\n\0]{1,4096})", re.MULTILINE)
+_FILE_HEADER = re.compile(r"^(?:---|\+\+\+) ([^\t\r\n\0]{1,4096})", re.MULTILINE)
+_GIT_HEADER = re.compile(r'diff --(?:git .* (?="?[bciow]/)|git \S+ |cc |combined )(.+)')
+_HUNK_HEADER = re.compile(r"@@+((?: -\d{1,9}(?:,\d{1,9})?)+ \+\d{1,9}(?:,\d{1,9})?) @@")
 _SIDE = re.compile(r"^[abciow]/")  # the last four with git's diff.mnemonicPrefix
 
 
@@ -23,39 +22,53 @@ class Hunk(NamedTuple):
 
 
 def read_hunks(document: Document) -> Iterator[Hunk]:
-    try:
-        files = PatchSet(document.lines())
-    except UnidiffParseError as error:
-        cause = shortened(str(error).split(":")[0], 80)  # the rest quotes the file
-        raise invalid(
-            f"{document.name} is not a whole unified diff ({cause}). Save it again with `git diff`."
-        ) from None
-    if not files:
-        raise invalid(f"{document.name} holds no unified diff. Save one with `git diff --no-color > change.diff`.")
-    for file in files:
-        old_path = _path(file.source_file)
-        path = old_path if file.target_file == "/dev/null" else _path(file.target_file)
-        if not file:
-            yield Hunk(path, path, old_path, "")
-        for hunk in file:
-            first, length = (
-                (hunk.target_start, hunk.target_length)
-                if hunk.target_length
-                else (hunk.source_start, hunk.source_length)
-            )
-            yield Hunk(f"{path}:{first}-{first + length - 1}", path, old_path, str(hunk))
+    # A lone carriage return is part of a changed line, not the end of one.
+    text = without_colour(document.text(keep_endings=True))
+    lines = (line[0].rstrip("\r\n") for line in re.finditer(r".*\n|.+", text))
+    old_path = path = announced = ""
+    for line in lines:
+        if found := _GIT_HEADER.match(line):
+            if announced:
+                yield Hunk(announced, announced, announced, "")
+            announced = _path(found[1])
+        elif found := _FILE_HEADER.match(line):
+            old_path, path = path, _path(found[1])
+        elif path and (found := _HUNK_HEADER.match(line)):
+            spans = [(int(first), int(length or 1)) for first, length in re.findall(r"(\d+),?(\d*)", found[1])]
+            first, length = spans[-1] if spans[-1][1] else spans[0]
+            name, announced = old_path if path == "/dev/null" else path, ""
+            ref = f"{name}:{first}-{first + length - 1}"
+            body = _body(lines, [length for _, length in spans], f"{document.name}, in the hunk at {ref},")
+            yield Hunk(ref, name, old_path, "\n".join([line, *body, ""]))
+    if announced:
+        yield Hunk(announced, announced, announced, "")
+    elif not path:
+        raise invalid(f"{document.name} holds no unified diff. Save one with `git diff > change.diff`.")
 
 
 def paths_in(text: str) -> set[str]:
     """Of every file that the text changes, even if it is not a whole diff."""
-    return {_path(name) for name in _FILE_HEADER.findall(text)}
+    return {_path(name) for name in _FILE_HEADER.findall(without_colour(text))}
+
+
+def _body(lines: Iterator[str], lengths: list[int], where: str) -> Iterator[str]:
+    """`lengths` counts the lines still to come in each old side, and last in the new side."""
+    parents = len(lengths) - 1
+    while any(length > 0 for length in lengths):
+        line = next(lines, "?")
+        if not line.startswith("\\"):  # "No newline at end of file"
+            marks = line[:parents].ljust(parents)
+            if marks.strip(" +-"):
+                raise invalid(f"{where} is cut short or has been edited. Save it again with `git diff`.")
+            in_old_side = "-" if "-" in marks else " "
+            for side, mark in enumerate(marks):
+                lengths[side] -= mark == in_old_side
+            lengths[-1] -= "-" not in marks
+        yield line
 
 
 def _path(name: str) -> str:
     if name.startswith('"'):  # git quotes an unusual name, with its bytes in octal
-        name = (
-            codecs.decode(name.strip('"').encode(), "unicode_escape", "replace")
-            .encode("latin-1", "replace")
-            .decode(errors="replace")
-        )
+        unescaped = codecs.decode(name.strip('"').encode(), "unicode_escape", "replace")
+        name = unescaped.encode("latin-1", "replace").decode(errors="replace")
     return _SIDE.sub("", name)

@@ -1,6 +1,7 @@
 """A file, or standard input, as text."""
 
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -11,6 +12,7 @@ from jev_plugin.sources.workspace import Workspace
 MAX_FILE_BYTES = 256 * 2**20
 MAX_LINE_CHARACTERS = 8 * 2**20
 STDIN = "stdin"
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
 
 # With every encoding that it knows to choose from, chardet takes a short Windows file for a rare one.
 _ENCODINGS = (
@@ -47,8 +49,8 @@ class Document:
     def suffix(self) -> str:
         return PurePath(self.name).suffix.lower()
 
-    def text(self) -> str:
-        return self._open(newline=None).read()
+    def text(self, *, keep_endings: bool = False) -> str:
+        return self._open(newline="" if keep_endings else None).read()
 
     def lines(self, *, keep_endings: bool = False) -> Iterator[str]:
         """Each line ends in `\\n`, unless the endings are kept as they were."""
@@ -72,6 +74,10 @@ class Document:
         if self.encoding is None:
             raise NotText(self.name)
         return io.TextIOWrapper(io.BytesIO(self.data), self.encoding, errors="replace", newline=newline)
+
+
+def without_colour(text: str) -> str:
+    return _COLOUR.sub("", text)
 
 
 def check_size(name: str, size: int, limit: int = MAX_FILE_BYTES) -> None:

@@ -12,7 +12,8 @@ from jev_plugin.sources.tables import SAMPLE_ROWS, Table, TableRow
 
 # Space, commas, comment lines and the code fence of a pasted file.
 _BETWEEN_ROWS = re.compile(r"(?:[\s,\ufeff]++|(?:#|//|```)[^\n]*+)*+")
-_ARRAY_IN_OBJECT = re.compile(r'\{\s*"[^"\n]*"\s*:\s*\[\s*\{')
+_LIST_OF_OBJECTS = re.compile(r"\[\s*\{")
+_EXTENT = json.JSONDecoder(strict=False, object_pairs_hook=len)  # finds where a value ends, and keeps no row
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)  # pandas writes NaN for a missing value
 
 
@@ -29,9 +30,10 @@ def json_rows(document: Document) -> Iterator[TableRow]:
     """A broken line of JSONL is one row's fault. A broken array cannot be read any further."""
     text = document.text()
     at = _skip(text, 0)
-    array_end = _array_bounds(text, at, document.suffix)
+    array_start = _only_list_of_objects(text, at) if document.suffix == ".json" else None
+    array_end = _array_end(text, array_start or at, document.suffix, is_inside_object=array_start is not None)
     if array_end is not None:
-        at = text.index("[", at) + 1
+        at = (array_start or at) + 1
     line, counted = 1, 0
     while (at := _skip(text, at)) < (array_end or len(text)):
         line, counted = line + text.count("\n", counted, at), at
@@ -60,19 +62,29 @@ def _skip(text: str, at: int) -> int:
     return match.end() if match else at
 
 
-def _array_bounds(text: str, start: int, suffix: str) -> int | None:
-    """Where the closing bracket is, if the whole file is one array, bare or as an object's only value."""
-    is_bare = text.startswith("[", start)
-    if not is_bare and not (suffix == ".json" and _ARRAY_IN_OBJECT.match(text, start)):
+def _only_list_of_objects(text: str, at: int) -> int | None:
+    """Where the rows start, if the whole file is one object such as `{"total": 3, "issues": [{…}, …]}`."""
+    if not text.startswith("{", at):
+        return None
+    starts, at = [], at + 1
+    try:
+        while not text.startswith("}", at := _skip(text, at)):
+            at = _skip(text, text.index(":", _EXTENT.raw_decode(text, at)[1]) + 1)
+            starts += [at] * bool(_LIST_OF_OBJECTS.match(text, at))
+            at = _EXTENT.raw_decode(text, at)[1]
+    except (ValueError, RecursionError):
+        return None
+    return starts[0] if len(starts) == 1 and _skip(text, at + 1) == len(text) else None
+
+
+def _array_end(text: str, start: int, suffix: str, *, is_inside_object: bool) -> int | None:
+    """Where the closing bracket is, if the rows are one array and not one to a line."""
+    if not text.startswith("[", start):
         return None
     try:
-        # Only the extent is wanted here, so no row is kept.
-        value, end = json.JSONDecoder(strict=False, object_pairs_hook=len).raw_decode(text, start)
+        end = _EXTENT.raw_decode(text, start)[1]
     except (ValueError, RecursionError):
-        is_one_row_a_line = not is_bare or (
-            suffix != ".json" and not text[start + 1 : start + 200].lstrip().startswith("{")
-        )
-        return None if is_one_row_a_line else max(text.rfind("]"), len(text) * (not text.rstrip().endswith("]")))
-    if _skip(text, end) < len(text) or not (is_bare or value == 1):
-        return None
-    return text.rindex("]", start, end)
+        if suffix != ".json" and not _LIST_OF_OBJECTS.match(text, start):
+            return None
+        return text.rindex("]") if text.rstrip().endswith("]") else len(text)
+    return end - 1 if is_inside_object or _skip(text, end) == len(text) else None

@@ -11,7 +11,7 @@ from typing import Any
 from jev_plugin.errors import JevError, invalid, listed
 from jev_plugin.jsontext import Json
 from jev_plugin.redaction import Masker
-from jev_plugin.sources.documents import STDIN, Document, NotText
+from jev_plugin.sources.documents import STDIN, Document, NotText, without_colour
 from jev_plugin.sources.units import DIFF_SUFFIXES, TABLE_SUFFIXES, Item, UnitReader
 from jev_plugin.sources.workspace import Workspace, is_glob, real_path
 
@@ -23,7 +23,7 @@ _UNIT_OF_SUFFIX = {
     for suffix in suffixes
 }
 _SHEET = re.compile(r"(.*\.xls[xm])#(.+)", re.IGNORECASE)
-_DIFF_START = re.compile(rb"^(diff --git |--- .*\r?\n\+\+\+ )", re.MULTILINE)
+_DIFF_START = re.compile(r"^(diff --(git|cc) |--- .*\n\+\+\+ )", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ class Source:
     ) -> None:
         if bool(spec.paths) == (spec.items is not None):
             raise invalid("Give either source (a path, a glob or a list of them) or items, and not both.")
+        if not all(name.strip() for name in spec.paths):
+            raise invalid('source holds an empty path. Name a file, a folder or a glob; "." is the whole project.')
         self._workspace, self._spec = workspace, spec
         self._never_read = set(never_read)
         self._reader = UnitReader(workspace, masker, most_tokens, spec.fields, spec.header)
@@ -191,7 +193,8 @@ def _choose_unit(workspace: Workspace, spec: SourceSpec) -> str:
     if spec.stdin is not None:
         start = spec.stdin[:65_536]
         is_table = spec.fields or start.lstrip().startswith((b"{", b"[{", b'["', b"[\n", b"PK\x03\x04"))
-        return "row" if is_table else "hunk" if _DIFF_START.search(start) else "line"
+        is_diff = _DIFF_START.search(without_colour(start.decode(errors="replace")))
+        return "row" if is_table else "hunk" if is_diff else "line"
     if spec.fields:
         return "row"
     named = [_named_file(workspace, name) for name in spec.paths]

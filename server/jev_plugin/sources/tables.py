@@ -72,7 +72,9 @@ def read_delimited(document: Document, fields: Sequence[str], *, header: bool) -
     return table
 
 
-def table_of(records: Iterable[Record], name: str, fields: Sequence[str], *, header: bool) -> Table:
+def table_of(
+    records: Iterable[Record], name: str, fields: Sequence[str], *, header: bool, is_sheet: bool = False
+) -> Table:
     filled = (record for record in records if width(record[1]) and not _is_code_fence(record[1]))
     sample = list(islice(filled, SAMPLE_ROWS))
     if not sample:
@@ -84,7 +86,8 @@ def table_of(records: Iterable[Record], name: str, fields: Sequence[str], *, hea
         line, names = sample[at]
         if at:
             notes.append(f"the header is on line {line}; the {at} row(s) above it were not judged")
-        # A column without a name counts if the header reaches it. Beyond that, cells are a broken row.
+        # In text, cells beyond the header's reach are a broken row. In a sheet they are a column without a name.
+        names = names + [""] * (max(len(cells) for _, cells in sample) - len(names)) * is_sheet
         size = max(min(width(cells), len(names)) for _, cells in sample[at:])
         columns, sample = _column_names(names[indent:size]), sample[at + 1 :]
     else:
@@ -107,9 +110,10 @@ def _rows(records: Iterator[Record], columns: list[str], indent: int) -> Iterato
         (line, cells), following = following, next(records, None)
         values = dict(zip(columns, chain(cells[indent:], [""] * (size - len(cells))), strict=False))
         if (len(cells) > size and width(cells) > size) or (indent and width(cells[:indent])):
+            outside = [cell for cell in (*cells[:indent], *cells[size:]) if cell.strip()]
             yield TableRow(
                 line,
-                values,
+                values | {columns[-1]: ", ".join([values[columns[-1]], *outside])},  # an export loses nothing
                 fault="The row has more cells than the header. Quote cells that hold the separator.",
             )
         elif first and line == first[0] and _is_units(cells[indent:]):
@@ -153,11 +157,11 @@ def _find_header(sample: list[Record], fields: Sequence[str]) -> int:
 
 
 def _has_unnamed_columns(sample: list[Record], named: int, usual: int) -> bool:
-    """Whether the first row is a header with gaps, and not a title with its date at the far end."""
+    """Whether the first row is a header that leaves some columns unnamed, and not a title of several cells."""
     (line, cells), following = sample[0], sample[1:2]
     is_set_apart = bool(following) and following[0][0] > line + 1
-    has_date = any(re.search(r"\d{4}|\d[/.]\d", cell) for cell in cells)
-    return width(cells) >= usual and named > max(1, usual / 2 - 1) and not (is_set_apart or has_date)
+    has_date = any(re.search(r"\d{4}|\d[/.]\d| \d", cell) for cell in cells)
+    return named > 1 and 2 * named >= usual and not (is_set_apart or has_date)
 
 
 def _names_all(cells: Sequence[str], fields: Sequence[str]) -> bool:

@@ -1,16 +1,19 @@
 """Turns one document into items: rows, lines, chunks, hunks or the whole file."""
 
-import re
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import groupby, islice
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from jev_plugin.errors import JevError, invalid
-from jev_plugin.jsontext import Json, as_text, check_sendable
-from jev_plugin.redaction import Masker, names_a_secret
+from jev_plugin.jsontext import Json, as_text, check_sendable, encode
+from jev_plugin.redaction import Masker
+from jev_plugin.secret_patterns import names_a_secret
 from jev_plugin.sources.chunks import cut_into_chunks, split_lines
-from jev_plugin.sources.documents import Document, check_size
+from jev_plugin.sources.diffs import paths_in, read_hunks
+from jev_plugin.sources.documents import Document, check_size, without_colour
 from jev_plugin.sources.json_rows import read_json_table
 from jev_plugin.sources.tables import Table, match_columns, read_delimited, without_answers
 from jev_plugin.sources.workspace import Workspace
@@ -22,10 +25,8 @@ JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TABLE_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
 
 DIFF_SUFFIXES = (".diff", ".patch")
-_HEADER_LINES = 5
 _CHUNK_TOKENS = 500
 _LONGEST_KEY_LINES = 300
-_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
 
 
 class Part(NamedTuple):
@@ -70,10 +71,12 @@ class UnitReader:
             sent = own
         self.sent_columns |= dict.fromkeys(sent or table.columns)
         self.notes += [f"{document.name}: {note}" for note in table.notes]
+        self.columns |= dict.fromkeys(table.columns)
+        name = f"{document.name}#{sheet}" if sheet else document.name
         previous_line = nth_on_line = 0
         for row in table.rows:
             nth_on_line, previous_line = nth_on_line + 1 if row.line == previous_line else 1, row.line
-            ref = f"{document.name}:{row.line}" + (f"#{nth_on_line}" if nth_on_line > 1 else "")
+            ref = f"{name}:{row.line}" + (f"#{nth_on_line}" if nth_on_line > 1 else "")
             if row.fault or row.skipped:
                 yield Item(ref, row.value, skipped=row.skipped, fault=invalid(row.fault) if row.fault else None)
             else:
@@ -94,15 +97,14 @@ class UnitReader:
 
     def unsafe_as_text(self, document: Document) -> str | None:
         """Why a diff or a table must not be sent as plain text, where its own unit would hold a part of it back."""
-        if document.suffix in DIFF_SUFFIXES or b"diff --git " in document.data:
-            from jev_plugin.sources.diffs import paths_in
-
-            if any(self.workspace.withheld(self.workspace.root / path) for path in paths_in(document.text())):
-                return "diff of a credential or denied file; use unit hunk"
+        may_be_diff = document.suffix in DIFF_SUFFIXES or b"+++ " in document.data
+        changed = paths_in(document.text()) if may_be_diff else ()
+        if any(self.workspace.withheld(self.workspace.root / path) for path in changed):
+            return "diff of a credential or denied file; use unit hunk"
         if document.suffix in (".csv", ".tsv"):
-            names = re.split(r"[,;\t|\n]", "".join(islice(document.lines(), _HEADER_LINES)))
-            if any(len(name.split()) <= 2 and names_a_secret(name.strip(' "')) for name in names):
-                return "table with a column of secrets; use unit row"
+            with suppress(JevError):  # what is no table after all has no columns
+                if any(map(names_a_secret, read_delimited(document, (), header=True).columns)):
+                    return "table with a column of secrets; use unit row"
         return None
 
     def whole_file(self, document: Document) -> Iterator[Item]:
@@ -126,13 +128,11 @@ class UnitReader:
     def lines(self, document: Document) -> Iterator[Item]:
         for number, (line, masked) in enumerate(self._without_private_keys(document.lines()), 1):
             if line.strip():
-                ref, safe = f"{document.name}:{number}", _COLOUR.sub("", masked).strip()
+                ref, safe = f"{document.name}:{number}", without_colour(masked).strip()
                 item = self._text(ref, safe, None) if safe else Item(ref, skipped="empty once masked")
                 yield item._replace(value=line.rstrip("\n"))
 
     def hunks(self, document: Document) -> Iterator[Item]:
-        from jev_plugin.sources.diffs import read_hunks
-
         seen: dict[str, int] = {}
         for hunk in read_hunks(document):
             seen[hunk.ref] = times = seen.get(hunk.ref, 0) + 1
@@ -158,6 +158,9 @@ class UnitReader:
             return Item(ref, value, skipped="empty")
         if isinstance(content, str):
             return self._text(ref, content, None)
+        if any(isinstance(cell, dict | list) for cell in cells) and estimate_tokens(encode(content)) > self.most_tokens:
+            as_lines = json.dumps(self.masker.fork().content(content), ensure_ascii=False, indent=0)
+            return Item(ref, value, self._text(ref, as_lines, None).parts)
         texts = (
             [name for name, cell in content.items() if cell and isinstance(cell, str)]
             if isinstance(content, dict)

@@ -51,7 +51,7 @@ def read_workbook(document: Document, sheet: str | None, fields: Sequence[str], 
         return set(map(folded, fields)) <= names, sum(bool(cell) for _, cells in top for cell in cells)
 
     title = sheet or (max(sheets, key=fit) if len(sheets) > 1 else next(iter(sheets)))
-    table = table_of(_records(document, sheets[title]), document.name, fields, header=header)
+    table = table_of(_records(document, sheets[title]), document.name, fields, header=header, is_sheet=True)
     if len(sheets) > 1 and not sheet:
         table.notes.append(f"read sheet {title!r} of {listed(sheets)}; name another as {document.name}#Sheet")
     return table

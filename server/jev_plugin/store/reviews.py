@@ -56,6 +56,15 @@ class Reviews:
         )
         return [Review._make((*row[:-1], json.loads(row["expected"]))) for row in rows]
 
+    def holder(self, project: str, wording: str, subject: str) -> Row | None:
+        """The run and the item whose label later runs inherit."""
+        return self._db.row(
+            """SELECT id, ref FROM labels JOIN calls ON calls.seq = call
+               JOIN run_items ON run = call AND run_items.position = labels.position
+               WHERE project = ? AND wording = ? AND subject = ? ORDER BY labels.ts DESC""",
+            [project, wording, subject],
+        )
+
     def targets(self, project: str | None, call: int | None = None) -> list[Row]:
         return self._db.rows(
             """SELECT DISTINCT call, position FROM reviews JOIN calls ON calls.seq = call

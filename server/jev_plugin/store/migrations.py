@@ -96,6 +96,8 @@ CREATE TABLE run_answers (
     PRIMARY KEY (run, question, position)
 ) WITHOUT ROWID;
 
+CREATE INDEX answers_by_certainty ON run_answers (run, certainty, position);
+
 CREATE INDEX reviewed_answers ON run_answers (run, question, position, decision, label, disputed, reviewed)
     WHERE reviewed;
 

@@ -30,7 +30,7 @@ def test_precision_recall_and_f1(seed):
     ours = classification(list(zip(truths, decisions, strict=True)), None)
     macro = metrics.precision_recall_fscore_support(truths, decisions, average="macro", zero_division=0)
     assert [ours["macro"][name] for name in ("precision", "recall", "f1")] == _close(macro[:3])
-    of_b = metrics.precision_recall_fscore_support(truths, decisions, labels=["b"])
+    of_b = metrics.precision_recall_fscore_support(truths, decisions, labels=["b"], average=None)
     assert [estimate["value"] for estimate in ours["by_label"]["b"].values()] == _close([each[0] for each in of_b[:3]])
     matrix = metrics.confusion_matrix(truths, decisions)
     assert ours["confused"][0]["count"] == max(matrix[i][j] for i in range(5) for j in range(5) if i != j)
@@ -41,7 +41,7 @@ def test_brier_score_and_reliability(seed):
     scores = [brier(Answer.of_noul(chance), int(truth)) for chance, truth in _forecasts(seed)]
     assert mean(scores)["value"] == _close(metrics.brier_score_loss(truths, chances))
     assert mean(scores)["interval"] == _close(stats.norm.interval(0.95, sum(scores) / 300, stats.sem(scores)))
-    observed, predicted = calibration.calibration_curve(truths, chances, n_bins=10)
+    observed, predicted = calibration.calibration_curve(truths, chances, n_bins=10, strategy="uniform")
     table = reliability(_forecasts(seed))
     assert [row["value"] for row in table] == _close(list(observed))
     assert [row["predicted"] for row in table] == _close(list(predicted))

@@ -1,6 +1,7 @@
 """Finds the files of a folder or a glob, without entering what git ignores."""
 
 import os
+import stat
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +14,6 @@ from jev_plugin.errors import invalid
 from jev_plugin.sources.atomic_file import DRAFT_SUFFIX
 from jev_plugin.sources.workspace import Workspace, is_glob, real_path
 
-_JUNCTION = 0xA0000003  # a link to a folder, which Windows does not count as a symbolic link
 _FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX | glob.IGNORECASE
 
 Rules = tuple[tuple[str, GitIgnoreSpec], ...]  # the folder that each ignore file governs, outermost first
@@ -66,8 +66,11 @@ def _walk(folder: str, rules: Rules, depth: int | None) -> Iterator[tuple[str, s
         path = folder + entry.name
         if entry.name == ".git" or entry.name.endswith(DRAFT_SUFFIX):
             continue
-        if sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag == _JUNCTION:
-            yield path, "link"
+        if (
+            sys.platform == "win32"
+            and entry.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+        ):
+            yield path, "link"  # a junction, which Windows does not count as a symbolic link
         elif entry.is_dir(follow_symlinks=False):
             if depth != 0 and not _is_ignored(rules, path + "/"):
                 yield from _walk(path + "/", rules, depth and depth - 1)

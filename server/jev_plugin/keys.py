@@ -32,7 +32,7 @@ def find_key(settings: Settings) -> Key | None:
 def missing_key(settings: Settings) -> JevError:
     return JevError(
         "authentication",
-        f"No API key for {settings.provider}. Do not paste one into the chat. The user can run "
+        f"No API key for {settings.provider}. It must never go into the chat. The key's owner can run "
         f"`jev key set` in a terminal, or add {KEY_VARIABLES[settings.provider]}=… to {settings.env_file}"
         + (", or run `/plugin configure jev@jev`" if settings.provider == "typesafe" else "")
         + ". For another provider, set JEV_PROVIDER (typesafe, openrouter, vercel or cloudflare) "

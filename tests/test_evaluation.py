@@ -210,6 +210,12 @@ def test_labels_of_levels_named_one_to_five_are_read_by_name(jev, project):
     assert [case.expected["stars"].allowed for case in file.cases] == [(0,), (4,)]
 
 
+def test_an_exports_answers_are_not_sent_even_without_its_status_column(jev, project):
+    (project / "set.json").write_text(json.dumps({"refund": REFUND}), encoding="utf-8")
+    write_csv(project / "t.csv", [["text", "jev_refund", "refund"], [STATE, "yes", "no"]])
+    assert jev.evaluate("t.csv", set="set.json").report["columns_sent"] == "text"
+
+
 def test_labels_that_all_say_no_tune_nothing(jev, project, saved_set):
     write_csv(project / "t.csv", [["text", "refund"], *([f"{STATE} {n}", "no"] for n in range(70))])
     assert "one side has 0" in jev.evaluate("t.csv", set="refunds", tune=True).report["warnings"][0]

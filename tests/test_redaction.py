@@ -43,6 +43,11 @@ PRIVATE_KEY = "-----BEGIN RSA " + f"PRIVATE KEY-----\n{BODY}\n{BODY}\n-----END R
         ("mysql --password {} -h db", "S3cr3tP4ss", "[password 1]"),
         ("ENV DB_PASSWORD {}", "S3cr3tP4ss", "[password 1]"),
         ("Authorization: Token {}", "9944b09199c62bcf9418ad84", "[token 1]"),
+        ("postgres://user:{}@host/db", "password", "[password 1]"),
+        ("redis://user:{}@host", "yourPa55", "[password 1]"),
+        ("amqp://user:{}@host", "123#it's", "[password 1]"),
+        ("DB_PASSWORD={} ./run.sh", "swordfish", "[password 1]"),
+        ("password: {}  # production", "swordfish", "[password 1]"),
         ("GET /feed?token={}&page=2", "9a8b7c6d5e4f", "[token 1]"),
     ],
 )
@@ -55,6 +60,7 @@ def test_a_private_key_is_masked_without_moving_the_lines_after_it():
 
 
 def test_a_field_is_masked_by_its_name():
+    assert Masker().content({"password": "one two three four five"}) == {"password": "[password 1]"}
     row = {
         "user": "ada",
         "Password": "$ecr3t words",
@@ -79,6 +85,7 @@ def test_ordinary_code_passes_unchanged(module):
         '{"url":"http://host:8080","by":"a@example.com"}',
         "    SECRET_KEY: SecretStr\nPWD=/srv/app",
         "PASSWORD: config.password\npassword: Optional[str]\nlogin(password=new_password)",
+        "{'url':'http://host:8080','by':'a@example.com'} postgres://app:${DB_PASSWORD}@db",
         "http://localhost:3000?email=a@example.com",
         "token = self.next_token()",
         'api_key: "${API_KEY}"',

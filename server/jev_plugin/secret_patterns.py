@@ -35,9 +35,10 @@ def names_a_secret(field: str) -> bool:
 
 
 def kind_of_secret(name: str, value: str) -> str | None:
-    """Of a literal under a secret's name. A parser's `token: "identifier"` is none, and nor is a sentence."""
+    """Of a literal under a secret's name. A parser's `token: "identifier"` is none."""
     name = name.rstrip().lower()
-    if len(value) < 4 or _PLACEHOLDER.match(value) or (value.count(" ") > 3 and "phrase" not in name):
+    is_prose = " " in name and value.count(" ") > 3  # as in a column called "Forgot password"
+    if len(value) < 4 or _PLACEHOLDER.match(value) or is_prose:
         return None
     if "pass" in name or name.endswith("pwd"):
         return "password"
@@ -67,7 +68,16 @@ def _settings_line(match: re.Match[str]) -> str | None:
     if re.search(r"[&;]\w{1,40}=", match["secret"]):
         return None  # a query or a connection string, whose other parts are no secret
     is_env_line = match["name"].isupper() and match["sign"] == "=" and not re.match(r"[\w.]++[(\[]", match["secret"])
-    return _any_literal(match) if is_env_line else _unless_code(match)
+    if is_env_line:
+        return _any_literal(match)
+    return None if match["more"] else _unless_code(match)
+
+
+def _url_password(match: re.Match[str]) -> str | None:
+    value = match["secret"]
+    is_variable = value[0] in "[<{$%*" and _PLACEHOLDER.match(value)
+    is_port = re.match(r"\d{1,5}(?:\?\w{1,40}=|'[,:)\]}])", value)  # the @ belongs to something later
+    return None if is_variable or is_port else "password"
 
 
 def _token_rule(kind: str, hints: tuple[str, ...], pattern: str) -> Rule:
@@ -92,10 +102,8 @@ RULES = (
     ),
     Rule(
         ("://",),
-        re.compile(r"://[^\s:/@\"']{0,128}+:(?P<secret>[^\s/\"']{1,256})@"),
-        lambda match: (
-            None if _PLACEHOLDER.match(match["secret"]) or re.match(r"\d+[?#]", match["secret"]) else "password"
-        ),
+        re.compile(r"://[^\s:/@\"]{0,128}+:(?P<secret>[^\s/\"]{1,256})@"),
+        _url_password,
     ),
     Rule(
         ("bearer ", "authorization"),
@@ -125,6 +133,7 @@ RULES = (
 )
 
 _SIGN = r"\\?[\"']?\]?[ \t]{0,8}(?:: ?str(?:ing)? = |=>|:=|[:=])[ \t]{0,8}"
+_END_OF_WORD = r"(?!\S)(?=(?P<more>\s++[^#])?)"  # `more` is anything after it but a comment
 _BARE = r"(?P<secret>[^\s\"'`,;&()\[\]{}<>\\]{4,}+)(?P<call>[(\[]?)"
 
 # These are slow, so they see only the lines in whose lower case `MAY_ASSIGN` finds something.
@@ -136,7 +145,7 @@ ASSIGNMENT_RULES = tuple(
     for pattern, kind in (
         (rf"{_NAME}{_SIGN}\\?[\"'](?P<secret>[^\"'\n\\]{{4,512}}+)\\?[\"']", _any_literal),
         (rf"{_NAME}>(?P<secret>[^\s<]{{4,512}}+)</", _any_literal),
-        (rf"{_NAME}(?P<sign>=|: )(?P<secret>[^\s\"'`]{{4,512}}+)(?<![,;:)\]}}])[ \r]?$", _settings_line),
+        (rf"{_NAME}(?P<sign>=|: )(?P<secret>[^\s\"'`]{{4,512}}+)(?<![,;:)\]}}]){_END_OF_WORD}", _settings_line),
         (rf"{_NAME}(?:{_SIGN}|[\"'], ?[\"']){_BARE}", _if_random),
         (rf"(?:--|ENV \w{{0,40}}?){_NAME} {_BARE}", _if_random),
     )

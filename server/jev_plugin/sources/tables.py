@@ -56,8 +56,7 @@ def match_columns(wanted: Sequence[str], columns: Sequence[str], where: str) -> 
 
 def without_answers(columns: Sequence[str]) -> list[str]:
     """The columns that an export added would give Jev its own earlier answer."""
-    is_export = "jev_status" in columns
-    return [column for column in columns if not (is_export and column.startswith("jev_"))]
+    return [column for column in columns if not column.startswith("jev_")]
 
 
 def read_delimited(document: Document, fields: Sequence[str], *, header: bool) -> Table:

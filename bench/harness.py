@@ -15,7 +15,7 @@ from pathlib import Path
 
 from tests.support.mcp_client import JEV, MODERN, McpClient
 
-_NO_LIMITS = ("--latency-ms", "0", "--requests-per-s", "inf", "--tokens-per-s", "inf")
+_NO_LIMITS = ("--latency-ms", "0")
 REAL_LIMITS = ("--latency-ms", "150", "--requests-per-s", "80", "--tokens-per-s", "100000")
 LIMITS_OFF = {"JEV_REQUESTS_PER_S": "1e9", "JEV_TOKENS_PER_S": "1e12", "JEV_DAILY_BUDGET_USD": "1000"}
 

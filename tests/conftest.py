@@ -9,11 +9,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from jev_plugin.simulator import Simulator
-from tests.support.installing import ROOT, UV, commit_a_copy
+from tests.support.installing import OUTER_ENVIRONMENT, ROOT, UV, commit_a_copy
 from tests.support.mcp_client import JEV, McpClient
 from tests.support.session import Session
 
-OUTER_ENVIRONMENT = dict(os.environ)
 _SETTINGS = ("TYPESAFE_", "JEV_", "CLAUDE_", "ANTHROPIC_", "OPENROUTER_", "AI_GATEWAY_", "CLOUDFLARE_", "XDG_")
 
 settings.register_profile(

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from jev_plugin.sources.diffs import read_hunks
 from jev_plugin.sources.documents import Document
 from tests.conftest import require
+from tests.support.installing import GIT_IDENTITY
 from tests.support.session import refused
 
 
@@ -19,8 +20,8 @@ def git(project):
     program = require(shutil.which("git"), "git")
 
     def run(*words):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "core.autocrlf=false"]
-        return subprocess.run([program, *identity, *words], capture_output=True, check=False).stdout
+        command = [program, *GIT_IDENTITY, "-c", "core.autocrlf=false", *words]
+        return subprocess.run(command, capture_output=True, check=False).stdout
 
     run("init", "-b", "main")
     return run

@@ -17,9 +17,10 @@ _PLACEHOLDER = re.compile(
 )
 _DIGIT = re.compile(r"\d")
 _BASE64_RUN = re.compile(r"[A-Za-z0-9+/]{20}")
+_CALL = r"[\w.]++[(\[]"
 # A call, an attribute, a variable in one letter case, or a type.
 _CODE = re.compile(
-    r"[\w.]++[(\[]|[A-Za-z_]++\d?(?:\.[A-Za-z_]++\d?)++$|[a-z]*+_[a-z\d_]*+$|[A-Z]*+_[A-Z\d_]*+$"
+    rf"{_CALL}|[A-Za-z_]++\d?(?:\.[A-Za-z_]++\d?)++$|[a-z]*+_[a-z\d_]*+$|[A-Z]*+_[A-Z\d_]*+$"
     r"|(?:[Ss]tring|bytes|SecretStr|base64|required|undefined|[a-z]*+Password|passwd|secret)$"
 )
 
@@ -67,7 +68,7 @@ def _if_random(match: re.Match[str]) -> str | None:
 def _settings_line(match: re.Match[str]) -> str | None:
     if re.search(r"[&;]\w{1,40}=", match["secret"]):
         return None  # a query or a connection string, whose other parts are no secret
-    is_env_line = match["name"].isupper() and match["sign"] == "=" and not re.match(r"[\w.]++[(\[]", match["secret"])
+    is_env_line = match["name"].isupper() and match["sign"] == "=" and not re.match(_CALL, match["secret"])
     if is_env_line:
         return _any_literal(match)
     return None if match["more"] else _unless_code(match)

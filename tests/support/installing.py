@@ -8,14 +8,15 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 UV = os.environ.get("UV") or shutil.which("uv")
-_OUTER = dict(os.environ)
+OUTER_ENVIRONMENT = dict(os.environ)  # before a test scrubs it
+GIT_IDENTITY = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
 _PASSED_ON = ("UV_", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SYSTEMROOT", "TEMP")
 
 
 def installer_environment():
     """uv keeps its cache and its package index under another HOME."""
-    cache = subprocess.check_output([UV, "cache", "dir"], env=_OUTER, encoding="utf-8").strip()
-    return {name: value for name, value in _OUTER.items() if name.upper().startswith(_PASSED_ON)} | {
+    cache = subprocess.check_output([UV, "cache", "dir"], env=OUTER_ENVIRONMENT, encoding="utf-8").strip()
+    return {name: value for name, value in OUTER_ENVIRONMENT.items() if name.upper().startswith(_PASSED_ON)} | {
         "PATH": os.pathsep.join([str(Path(UV).parent), str(Path(shutil.which("git")).parent), os.defpath]),
         "UV_CACHE_DIR": cache,
         "UV_PYTHON": os.path.realpath(sys.executable),
@@ -25,11 +26,10 @@ def installer_environment():
 def commit_a_copy(folder):
     """Of the working tree, so that a change is tested before it is committed."""
     listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    for name in subprocess.check_output(listing, cwd=ROOT, env=_OUTER, encoding="utf-8").split("\0"):
+    for name in subprocess.check_output(listing, cwd=ROOT, env=OUTER_ENVIRONMENT, encoding="utf-8").split("\0"):
         if (ROOT / name).is_file():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, folder / name)
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
-    for words in (["init", "-q"], ["add", "-A"], [*identity, "commit", "-qm", "Copy"]):
+    for words in (["init", "-q"], ["add", "-A"], [*GIT_IDENTITY, "commit", "-qm", "Copy"]):
         subprocess.run(["git", *words], cwd=folder, check=True)
     return folder

@@ -13,7 +13,7 @@ from jev_plugin.bulk.outputs import Output
 from jev_plugin.bulk.recording import Recording, recorded
 from jev_plugin.bulk.stored_run import StoredRun, hold_words, wording_key
 from jev_plugin.bulk.summary import REPLY_CHARACTERS, clipped, summarise
-from jev_plugin.bulk.survey import NOT_SAMPLED, Entries, Tally, largest_item_tokens
+from jev_plugin.bulk.survey import Entries, Tally, largest_item_tokens
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form, Judge
@@ -140,11 +140,10 @@ class _Mapping:
             self._output.check(complete=True)
         await off_the_loop(self._entries.read(self._source, self._form, self._batch))
         chosen = whole_input = await asyncio.to_thread(self._batch.seal)
-        if self._options.limit:
-            self._entries.keep_sample(self._options.limit)
+        if self._options.limit and self._entries.keep_sample(self._options.limit):
+            self._is_sample = True
             sample = {piece for entry in self._entries for piece in entry.pieces}
             chosen = [piece for piece in whole_input if piece in sample]
-            self._is_sample = any(entry.content == NOT_SAMPLED for entry in self._entries)
         if self._output and self._is_sample:
             self._output.check(complete=False)
         engine = Engine(

@@ -95,17 +95,18 @@ class Entries:
             if count % 1_000 == 999:
                 yield
 
-    def keep_sample(self, limit: int) -> None:
-        """One item from each of `limit` equal stretches, at a random place so that no pattern can hide."""
+    def keep_sample(self, limit: int) -> bool:
+        """Whether any were left out. It keeps one from each of `limit` equal stretches, at a random place."""
         candidates = [position for position, entry in enumerate(self) if entry.pieces]
         if len(candidates) <= limit:
-            return
+            return False
         dice = random.Random(0)
         bounds = [len(candidates) * n // limit for n in range(limit + 1)]
         kept = {candidates[dice.randrange(bounds[n], bounds[n + 1])] for n in range(limit)}
         for position in candidates:
             if position not in kept:
                 self._contents[position] = NOT_SAMPLED
+        return True
 
 
 class Tally:

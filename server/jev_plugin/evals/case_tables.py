@@ -9,7 +9,7 @@ from jev_plugin.evals.cases import Case, CaseFile, Expectation
 from jev_plugin.jsontext import Json, as_text, digest, encode
 from jev_plugin.sources.question_sets import QuestionSet
 from jev_plugin.sources.tables import Table, folded, match_columns, without_answers
-from jev_plugin.sources.units import UnitReader
+from jev_plugin.sources.units import UnitReader, nth_ref
 
 _LABEL_COLUMN_NAMES = ("{}", "expected_{}", "{}_label", "label_{}")
 
@@ -42,7 +42,7 @@ def read_case_table(
             continue
         case_id = _case_id(row.value, id_column, sent)
         uses[case_id] += 1
-        item = reader.record(case_id + (f"#{uses[case_id]}" if uses[case_id] > 1 else ""), row.value, sent)
+        item = reader.record(nth_ref(case_id, uses[case_id]), row.value, sent)
         expected = {}
         for question, column in columns.items() if item.parts and not row.skipped else ():
             label = row.value.get(column)

@@ -10,6 +10,7 @@ from jev_plugin.judge import Judge
 from jev_plugin.questions import questions_to_json
 from jev_plugin.reports.history import iso_time
 from jev_plugin.reports.review import Standing, Target
+from jev_plugin.sources.units import nth_ref
 from jev_plugin.store.reviews import WHOLE_CALL
 
 
@@ -45,7 +46,7 @@ def reviewed_cases(judge: Judge, project: str | None, call_id: str | None = None
         for n, state in enumerate(dict.fromkeys(state_of[name] for name in truths), 1):
             own = {name: truth for name, truth in truths.items() if state_of[name] == state}
             line = {
-                "id": case_id + (f"#{n}" if n > 1 else ""),
+                "id": nth_ref(case_id, n),
                 "at": iso_time(call["ts"]),
                 "model": call["resolved_model"],
                 "verdict": target.verdict(standing) if own == truths else None,

@@ -2,7 +2,6 @@
 
 import json
 import math
-import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,8 +11,6 @@ from jev_plugin.jsontext import digest, encode
 from jev_plugin.judge.work import Job, Request
 from jev_plugin.store.cache import Cache, Entry
 from jev_plugin.store.database import HOUR_MS
-
-_RESOLVED_FOR_S = 1.0  # saves a burst of cached calls a query each
 
 
 class Resolution(NamedTuple):
@@ -25,15 +22,10 @@ class Memory:
     def __init__(self, cache: Cache, endpoint: str) -> None:
         self._cache = cache
         self._endpoint = endpoint
-        self._resolved: dict[str, tuple[Resolution, float]] = {}
 
     def resolve(self, model: str) -> Resolution:
-        known, until = self._resolved.get(model, (None, 0.0))
-        if known is None or time.monotonic() > until:
-            version, age_ms = self._cache.alias(self._endpoint, model) or (model, 0)
-            known = Resolution(version, version == model or age_ms < HOUR_MS)
-            self._resolved = {model: (known, time.monotonic() + _RESOLVED_FOR_S)}
-        return known
+        version, age_ms = self._cache.alias(self._endpoint, model) or (model, 0)
+        return Resolution(version, version == model or age_ms < HOUR_MS)
 
     def recall(self, version: str, requests: Sequence[Request], job: Job) -> list[list[Entry | None]]:
         if not job.use_cache:
@@ -54,7 +46,6 @@ class Memory:
         entries = [Entry(encode(answer), input_share, output_share) for answer in answers]
         self._cache.put(self._keys(version, request), entries, job.work)
         self._cache.remember_alias(self._endpoint, job.model, version)
-        self._resolved = {}
 
     def _keys(self, version: str, request: Request) -> list[bytes]:
         scope = f"{self._endpoint} {version!r}"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from jev_plugin.errors import invalid
+from jev_plugin.sources.chunks import split_lines
 from jev_plugin.sources.documents import Document, without_colour
 
 _FILE_HEADER = re.compile(r"^(?:---|\+\+\+) ([^\t\r\n\0]{1,4096})", re.MULTILINE)
@@ -24,7 +25,7 @@ class Hunk(NamedTuple):
 def read_hunks(document: Document) -> Iterator[Hunk]:
     # A lone carriage return is part of a changed line, not the end of one.
     text = without_colour(document.text(keep_endings=True))
-    lines = (line[0].rstrip("\r\n") for line in re.finditer(r".*\n|.+", text))
+    lines = (line.rstrip("\r\n") for line in split_lines(text))
     old_path = path = announced = ""
     for line in lines:
         if found := _GIT_HEADER.match(line):

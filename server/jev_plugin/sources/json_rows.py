@@ -30,10 +30,10 @@ def json_rows(document: Document) -> Iterator[TableRow]:
     """A broken line of JSONL is one row's fault. A broken array cannot be read any further."""
     text = document.text()
     at = _skip(text, 0)
-    array_start = _only_list_of_objects(text, at) if document.suffix == ".json" else None
-    array_end = _array_end(text, array_start or at, document.suffix, is_inside_object=array_start is not None)
+    wrapped = _only_list_of_objects(text, at) if document.suffix == ".json" else None
+    at, array_end = wrapped or (at, _array_end(text, at, document.suffix))
     if array_end is not None:
-        at = (array_start or at) + 1
+        at += 1
     line, counted = 1, 0
     while (at := _skip(text, at)) < (array_end or len(text)):
         line, counted = line + text.count("\n", counted, at), at
@@ -62,22 +62,23 @@ def _skip(text: str, at: int) -> int:
     return match.end() if match else at
 
 
-def _only_list_of_objects(text: str, at: int) -> int | None:
-    """Where the rows start, if the whole file is one object such as `{"total": 3, "issues": [{…}, …]}`."""
+def _only_list_of_objects(text: str, at: int) -> tuple[int, int] | None:
+    """Where its brackets are, if the whole file is one object such as `{"total": 3, "issues": [{…}, …]}`."""
     if not text.startswith("{", at):
         return None
-    starts, at = [], at + 1
+    lists, at = [], at + 1
     try:
         while not text.startswith("}", at := _skip(text, at)):
-            at = _skip(text, text.index(":", _EXTENT.raw_decode(text, at)[1]) + 1)
-            starts += [at] * bool(_LIST_OF_OBJECTS.match(text, at))
-            at = _EXTENT.raw_decode(text, at)[1]
+            start = _skip(text, text.index(":", _EXTENT.raw_decode(text, at)[1]) + 1)
+            at = _EXTENT.raw_decode(text, start)[1]
+            if _LIST_OF_OBJECTS.match(text, start):
+                lists.append((start, at - 1))
     except (ValueError, RecursionError):
         return None
-    return starts[0] if len(starts) == 1 and _skip(text, at + 1) == len(text) else None
+    return lists[0] if len(lists) == 1 and _skip(text, at + 1) == len(text) else None
 
 
-def _array_end(text: str, start: int, suffix: str, *, is_inside_object: bool) -> int | None:
+def _array_end(text: str, start: int, suffix: str) -> int | None:
     """Where the closing bracket is, if the rows are one array and not one to a line."""
     if not text.startswith("[", start):
         return None
@@ -87,4 +88,4 @@ def _array_end(text: str, start: int, suffix: str, *, is_inside_object: bool) ->
         if suffix != ".json" and not _LIST_OF_OBJECTS.match(text, start):
             return None
         return text.rindex("]") if text.rstrip().endswith("]") else len(text)
-    return end - 1 if is_inside_object or _skip(text, end) == len(text) else None
+    return end - 1 if _skip(text, end) == len(text) else None

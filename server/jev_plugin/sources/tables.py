@@ -1,28 +1,21 @@
 """Finds the header and the rows in a grid of cells, as people really save them."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from jev_plugin.errors import invalid, unknown
-from jev_plugin.sources.documents import MAX_LINE_CHARACTERS, Document
 
 SAMPLE_ROWS = 200
-_SEPARATORS = ",;\t|"
-_NO_SEPARATOR = "\x1f"
-_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _NUMBER = re.compile(r"[-+(]?[$€£¥]?[\d.,\s]*\d[%)]?")
 _UNIT = re.compile(r"[$€£¥%]|[(\[]\D{1,8}[)\]]|USD|EUR|GBP|JPY|k?[gm]|[cm]m|m?s|min|°[CF]")
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?|summe|合計", re.IGNORECASE)
-_LONGEST_TITLE_BLOCK = 20
+LONGEST_TITLE_BLOCK = 20
 
 Record = tuple[int, list[str]]  # the line where it starts, and its cells
-
-csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 
 class TableRow(NamedTuple):
@@ -57,18 +50,6 @@ def match_columns(wanted: Sequence[str], columns: Sequence[str], where: str) -> 
 def without_answers(columns: Sequence[str]) -> list[str]:
     """The columns that an export added would give Jev its own earlier answer."""
     return [column for column in columns if not column.startswith("jev_")]
-
-
-def read_delimited(document: Document, fields: Sequence[str], *, header: bool) -> Table:
-    declared = _SEPARATOR_LINE.fullmatch(next(document.lines(), ""))
-    separator = declared[1] if declared else _find_separator(document, fields)
-    if separator == "," and not declared and header and _is_one_column_of_prose(document, fields):
-        separator = _NO_SEPARATOR
-    records = _records(document, separator)
-    table = table_of(islice(records, 1 if declared else 0, None), document.name, fields, header=header)
-    if separator not in (",", "\t", _NO_SEPARATOR):
-        table.notes.append(f"columns are separated by {separator!r}")
-    return table
 
 
 def table_of(
@@ -138,10 +119,10 @@ def _is_total(cells: Sequence[str]) -> bool:
 
 def _find_header(sample: list[Record], fields: Sequence[str]) -> int:
     """The row that names the wanted fields, or else the first that is as wide as the table."""
-    top = [cells for _, cells in sample[:_LONGEST_TITLE_BLOCK]]
+    top = [cells for _, cells in sample[:LONGEST_TITLE_BLOCK]]
     counts = [sum(bool(cell.strip()) for cell in cells) for _, cells in sample]
     usual = max(Counter(counts).most_common(), key=lambda pair: pair[::-1])[0]
-    naming = [at for at, cells in enumerate(top) if _names_all(cells, fields)] or list(range(len(top)))
+    naming = [at for at, cells in enumerate(top) if names_all(cells, fields)] or list(range(len(top)))
     for at in naming:
         # A table saved with its index has no name above the first column.
         named = counts[at] + (not top[at][0].strip() and counts[at] == width(top[at]) - 1)
@@ -163,7 +144,7 @@ def _has_unnamed_columns(sample: list[Record], named: int, usual: int) -> bool:
     return named > 1 and 2 * named >= usual and not (is_set_apart or has_date)
 
 
-def _names_all(cells: Sequence[str], fields: Sequence[str]) -> bool:
+def names_all(cells: Sequence[str], fields: Sequence[str]) -> bool:
     return bool(fields) and set(map(folded, fields)) <= set(map(folded, cells))
 
 
@@ -173,69 +154,3 @@ def _column_names(cells: Sequence[str]) -> list[str]:
         name = " ".join(cell.split()) or f"column_{number}"
         names[f"{name}_{number}" if name in names else name] = None
     return list(names)
-
-
-def _records(document: Document, separator: str) -> Iterator[Record]:
-    """A TSV may be quoted or not, so a quote counts there only if all the quotes at its top are well formed."""
-    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL
-    if separator == "\t":
-        try:
-            list(
-                islice(
-                    csv.reader(document.lines(keep_endings=True), delimiter=separator, strict=True),
-                    SAMPLE_ROWS,
-                )
-            )
-        except csv.Error:
-            quoting = csv.QUOTE_NONE
-    lines = document.lines(keep_endings=True)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True, quoting=quoting)
-    start = 1
-    try:
-        for cells in reader:
-            yield start, cells
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise invalid(
-            f"{document.name}:{start} has a stray or unclosed quote ({error}). Close it, and write a quote inside "
-            'a cell as "".'
-        ) from None
-
-
-def _is_one_column_of_prose(document: Document, fields: Sequence[str]) -> bool:
-    """One name, and straight under it lines whose commas are punctuation that nobody quoted."""
-    name, *rest = [line.strip() for line in islice(document.lines(), SAMPLE_ROWS)] or [""]
-    unquoted = [line for line in rest if line and '"' not in line]
-    commas = {line.count(",") for line in unquoted}
-    if "," in name or not (name and any(commas) and rest[0]) or any(re.search(r",[^ \d]", line) for line in rest):
-        return False
-    if fields:
-        return _names_all([name], fields)
-    if len(commas) == 1:
-        raise invalid(
-            f"Line 1 of {document.name} could be a title, or the name of its only column. Name the columns in fields."
-        )
-    return True
-
-
-def _find_separator(document: Document, fields: Sequence[str]) -> str:
-    """The one that gives most rows the same number of cells as a row of names above them."""
-    usual = "\t" if document.suffix == ".tsv" else ","
-
-    def fit(separator: str) -> tuple[bool, float, int, bool]:
-        reader = csv.reader(
-            islice(document.lines(keep_endings=True), SAMPLE_ROWS), delimiter=separator, skipinitialspace=True
-        )
-        try:
-            rows = [cells for cells in reader if width(cells)]
-        except csv.Error:
-            rows = []
-        size, count = next(iter(Counter(len(cells) for cells in rows if len(cells) > 1).most_common(1)), (1, 0))
-        share = count / max(1, len(rows))
-        names_fields = any(_names_all(cells, fields) for cells in rows[:_LONGEST_TITLE_BLOCK])
-        is_first_row_split = bool(rows) and len(rows[0]) > 1
-        if separator != usual and not is_first_row_split and share < 0.5:
-            share = -1
-        return names_fields, round(share + is_first_row_split / 10, 2), size, separator == usual
-
-    return max(_SEPARATORS, key=fit)

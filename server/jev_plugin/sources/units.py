@@ -12,10 +12,11 @@ from jev_plugin.jsontext import Json, as_text, check_sendable, encode
 from jev_plugin.redaction import Masker
 from jev_plugin.secret_patterns import names_a_secret
 from jev_plugin.sources.chunks import cut_into_chunks, split_lines
+from jev_plugin.sources.delimited import read_delimited
 from jev_plugin.sources.diffs import paths_in, read_hunks
 from jev_plugin.sources.documents import Document, check_size, without_colour
 from jev_plugin.sources.json_rows import read_json_table
-from jev_plugin.sources.tables import Table, match_columns, read_delimited, without_answers
+from jev_plugin.sources.tables import Table, match_columns, without_answers
 from jev_plugin.sources.workspace import Workspace
 from jev_plugin.tokens import estimate_tokens
 
@@ -42,6 +43,10 @@ class Item(NamedTuple):
     parts: Sequence[Part] = ()
     skipped: str | None = None
     fault: JevError | None = None
+
+
+def nth_ref(ref: str, occurrence: int) -> str:
+    return ref if occurrence == 1 else f"{ref}#{occurrence}"
 
 
 @dataclass
@@ -76,7 +81,7 @@ class UnitReader:
         previous_line = nth_on_line = 0
         for row in table.rows:
             nth_on_line, previous_line = nth_on_line + 1 if row.line == previous_line else 1, row.line
-            ref = f"{name}:{row.line}" + (f"#{nth_on_line}" if nth_on_line > 1 else "")
+            ref = nth_ref(f"{name}:{row.line}", nth_on_line)
             if row.fault or row.skipped:
                 yield Item(ref, row.value, skipped=row.skipped, fault=invalid(row.fault) if row.fault else None)
             else:
@@ -136,7 +141,7 @@ class UnitReader:
         seen: dict[str, int] = {}
         for hunk in read_hunks(document):
             seen[hunk.ref] = times = seen.get(hunk.ref, 0) + 1
-            ref = hunk.ref + (f"#{times}" if times > 1 else "")  # a series of commits can change a place twice
+            ref = nth_ref(hunk.ref, times)  # a series of commits can change a place twice
             reasons = (self.workspace.withheld(self.workspace.root / path) for path in (hunk.path, hunk.old_path))
             if reason := next(filter(None, reasons), None if hunk.text else "no text changes"):
                 yield Item(ref, skipped=reason)

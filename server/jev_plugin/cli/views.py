@@ -223,7 +223,7 @@ def _items(rows: list[Json], margin: str = "") -> str:
 
 def _accuracies(by_question: list[Json]) -> list[str]:
     return [
-        f"{row['question']}: accuracy {rate(row)}"
+        f"{row['question']}: accuracy of what was reviewed {rate(row)}"
         + (f"; on the audit sample {rate(row['audit'])}" if "audit" in row else "")
         for row in by_question
     ]

@@ -7,7 +7,7 @@ import pytest
 from jev_plugin.api.failures import retry_after_s
 from jev_plugin.api.replies import Reply
 from jev_plugin.asking import list_models
-from jev_plugin.questions import check_questions
+from jev_plugin.model.questions import check_questions
 from jev_plugin.simulator import Simulator
 from jev_plugin.simulator.validation import Refusal, typed_refusal
 from tests.support.samples import MOOD, REFUND, STATE, TEAM

@@ -11,13 +11,13 @@ import yaml
 
 from jev_plugin import __version__
 from jev_plugin.cli.parser import build_parser
+from jev_plugin.config.keys import KEY_VARIABLES
 from jev_plugin.errors import Kind
 from jev_plugin.jsontext import encode
-from jev_plugin.keys import KEY_VARIABLES
 from jev_plugin.live_check import documented_examples
 from jev_plugin.mcp.resources import PROMPTS, RESOURCES, TEMPLATES
 from jev_plugin.mcp.schemas import INSTRUCTIONS, TOOLS
-from jev_plugin.sources.question_sets import load_set
+from jev_plugin.sets.question_sets import load_set
 from tests.support.installing import ROOT
 from tests.support.samples import REFUND
 
@@ -96,7 +96,7 @@ def test_the_reference_names_every_command_resource_setting_and_kind_of_error():
     }
     assert all(f"`{prompt['name']}`" in reference for prompt in PROMPTS)
     variable = r"(?:JEV|TYPESAFE|CLOUDFLARE)_(?!PLUGIN)[A-Z_]+"
-    in_code = re.findall(f'"({variable})"', _read("server/jev_plugin/settings.py") + _read("server/jev_plugin/keys.py"))
+    in_code = re.findall(f'"({variable})"', "".join(map(_read, ROOT.glob("server/jev_plugin/config/*.py"))))
     assert set(re.findall(f"`({variable})`", _read("docs/settings.md"))) == set(in_code)
     assert all(name in _read("docs/settings.md") for name in KEY_VARIABLES.values())
     assert all(f"`{kind}`" in _read("docs/troubleshooting.md") for kind in get_args(Kind))

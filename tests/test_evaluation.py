@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 from jev_plugin.evals.evaluation import EvalOptions, read_cases
+from jev_plugin.sets.question_sets import load_set
 from jev_plugin.simulator.validation import typed_refusal
-from jev_plugin.sources.question_sets import load_set
 from tests.support.samples import MOOD, REFUND, STATE, TEAM, read_csv, write_csv
 from tests.support.session import refused
 

@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 from sklearn import calibration, metrics
 
-from jev_plugin.answers import Answer
 from jev_plugin.evals.metrics import brier, classification, coverage, reliability, running_precision
-from jev_plugin.statistics import mean, paired_p_value, proportion
+from jev_plugin.model.answers import Answer
+from jev_plugin.model.statistics import mean, paired_p_value, proportion
 
 pytestmark = pytest.mark.parametrize("seed", range(5))
 

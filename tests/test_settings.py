@@ -1,8 +1,8 @@
 import pytest
 
-from jev_plugin.api.providers import Endpoint
-from jev_plugin.keys import find_key
-from jev_plugin.settings import Settings
+from jev_plugin.config.keys import find_key
+from jev_plugin.config.providers import Endpoint
+from jev_plugin.config.settings import Settings
 from tests.support.samples import REFUND, STATE
 from tests.support.session import refused
 

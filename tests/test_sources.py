@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jev_plugin.redaction import Masker
+from jev_plugin.model.tokens import estimate_tokens
+from jev_plugin.privacy.masking import Masker
+from jev_plugin.sets.question_sets import load_set
 from jev_plugin.sources.chunks import cut_into_chunks, split_lines
-from jev_plugin.sources.question_sets import load_set
 from jev_plugin.sources.source import Source, SourceSpec
-from jev_plugin.tokens import estimate_tokens
 from tests.support.session import refused
 
 ROWS = [

@@ -5,17 +5,17 @@ import json
 from functools import lru_cache
 from typing import Any
 
-from jev_plugin.answers import answers_to_json
 from jev_plugin.api.client import Notify
 from jev_plugin.errors import JevError, cancellation
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form, Job, Judge, Outcome
 from jev_plugin.judge.work import dollars
-from jev_plugin.questions import check_questions, check_state
-from jev_plugin.redaction import Masker
-from jev_plugin.sources.question_sets import QuestionSet, questions_or_set
+from jev_plugin.model.answers import answers_to_json
+from jev_plugin.model.questions import check_questions, check_state
+from jev_plugin.model.thresholds import add_gates, drift_warnings
+from jev_plugin.privacy.masking import Masker
+from jev_plugin.sets.question_sets import QuestionSet, questions_or_set
 from jev_plugin.sources.tables import match_columns
-from jev_plugin.thresholds import add_gates, drift_warnings
 
 
 async def ask(

@@ -8,19 +8,19 @@ from collections.abc import Awaitable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from jev_plugin.answers import read_label
 from jev_plugin.api.replies import Reply
 from jev_plugin.asking import ask
 from jev_plugin.bulk.layout import TOLERANCE, worst_difference
 from jev_plugin.bulk.mapping import MapOptions, map_items
 from jev_plugin.bulk.outputs import Output
 from jev_plugin.bulk.stored_run import StoredRun
+from jev_plugin.config.shipped_files import shipped
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Judge
-from jev_plugin.questions import check_questions
-from jev_plugin.shipped_files import shipped
-from jev_plugin.sources.workspace import Workspace
+from jev_plugin.model.answers import read_label
+from jev_plugin.model.questions import check_questions
+from jev_plugin.privacy.workspace import Workspace
 
 _EXAMPLE = re.compile(r"^```json (jev_\w+)\n(.*?)^```\n(?:\nShould decide `(.*?)`)?", re.DOTALL | re.MULTILINE)
 _STATE = "I was charged twice for my subscription. Please refund the second payment."

@@ -10,14 +10,14 @@ import pytest
 from jev_plugin.asking import ask
 from jev_plugin.bulk.mapping import MapOptions, map_items
 from jev_plugin.bulk.results import Query, results
+from jev_plugin.config.settings import Settings
 from jev_plugin.errors import JevError
 from jev_plugin.evals.evaluation import EvalOptions, evaluate
 from jev_plugin.judge import Judge
+from jev_plugin.privacy.workspace import Workspace, current_project
 from jev_plugin.reports.history import HistoryQuery, history
 from jev_plugin.reports.review import review
 from jev_plugin.reports.usage import usage
-from jev_plugin.settings import Settings
-from jev_plugin.sources.workspace import Workspace, current_project
 
 
 class Session:

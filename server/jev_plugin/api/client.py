@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 
 from jev_plugin.api.failures import dig, failure, request_id_of
 from jev_plugin.api.pacing import Pacer
-from jev_plugin.api.providers import Endpoint
 from jev_plugin.api.replies import Reply
+from jev_plugin.config.keys import find_key, missing_key
+from jev_plugin.config.providers import Endpoint
+from jev_plugin.config.settings import Settings
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import Json
-from jev_plugin.keys import find_key, missing_key
-from jev_plugin.settings import Settings
 
 if TYPE_CHECKING:
     from jev_plugin.api.connections import Connections, Response

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import httpx
 
 from jev_plugin import __version__
-from jev_plugin.api.providers import Endpoint
+from jev_plugin.config.providers import Endpoint
 from jev_plugin.errors import JevError
 
 MAX_REPLY_BYTES = 32 * 2**20

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from jev_plugin.answers import Answer
 from jev_plugin.api.failures import dig
 from jev_plugin.errors import JevError, shortened
 from jev_plugin.jsontext import Json
-from jev_plugin.questions import Question
+from jev_plugin.model.answers import Answer
+from jev_plugin.model.questions import Question
 
 _NEAR_TIE = 0.05
 

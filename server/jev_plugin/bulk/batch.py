@@ -11,7 +11,7 @@ from typing import TypeVar
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import digest
 from jev_plugin.judge import Form
-from jev_plugin.tokens import estimate_tokens
+from jev_plugin.model.tokens import estimate_tokens
 
 T = TypeVar("T")
 

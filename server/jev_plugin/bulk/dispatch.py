@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from jev_plugin.api.client import CALL_LIMIT_S
-from jev_plugin.api.providers import is_jev
 from jev_plugin.bulk.batch import Batch, Piece
+from jev_plugin.config.providers import is_jev
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import encode
 from jev_plugin.judge import Form, Job, Judge, Outcome, Request

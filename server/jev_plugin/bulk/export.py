@@ -8,16 +8,16 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from jev_plugin.answers import Answer, answer_to_json, decode_answers, outcome_name
 from jev_plugin.bulk.outputs import Output
 from jev_plugin.bulk.stored_run import StoredRun
 from jev_plugin.bulk.survey import NOT_SAMPLED
 from jev_plugin.errors import invalid
 from jev_plugin.jsontext import Json, as_text
-from jev_plugin.questions import Question
+from jev_plugin.model.answers import Answer, answer_to_json, decode_answers, outcome_name
+from jev_plugin.model.questions import Question
+from jev_plugin.model.thresholds import Threshold
+from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sources.source import Source, SourceSpec
-from jev_plugin.sources.workspace import Workspace
-from jev_plugin.thresholds import Threshold
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
 _MARKED_WRONG = "marked wrong"

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
-from jev_plugin.answers import UNCERTAIN_BELOW, Answer, decode_answers
-from jev_plugin.api.providers import is_jev
 from jev_plugin.bulk.batch import Piece
+from jev_plugin.config.providers import is_jev
 from jev_plugin.jsontext import Json
-from jev_plugin.tokens import REQUEST_LIMIT
+from jev_plugin.model.answers import UNCERTAIN_BELOW, Answer, decode_answers
+from jev_plugin.model.tokens import REQUEST_LIMIT
 
 FEWEST_TO_PACK = 200
 EARLY_SAMPLE = 24  # drawn blind and asked at once, so that a badly harmed run stops early

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from jev_plugin.errors import JevError, cancellation
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Job, Judge
-from jev_plugin.questions import Questions
+from jev_plugin.model.questions import Questions
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass
 
-from jev_plugin.answers import read_label
 from jev_plugin.bulk.export import SUFFIXES, export
 from jev_plugin.bulk.outputs import Output
 from jev_plugin.bulk.stored_run import StoredRun
@@ -11,8 +10,9 @@ from jev_plugin.bulk.summary import NOTE, REPLY_CHARACTERS
 from jev_plugin.errors import invalid
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Judge
+from jev_plugin.model.answers import read_label
+from jev_plugin.model.vocabulary import GATES, UNJUDGED
 from jev_plugin.store.runs import Selection
-from jev_plugin.vocabulary import GATES, UNJUDGED
 
 _CHARACTERS_PER_ROW = 150
 

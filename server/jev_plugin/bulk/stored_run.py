@@ -6,15 +6,15 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
 
-from jev_plugin.answers import Answer, decode_answers
 from jev_plugin.errors import invalid, shortened, unknown
 from jev_plugin.jsontext import Json, as_text
 from jev_plugin.judge import Judge
-from jev_plugin.questions import Question, Questions, questions_from_json
+from jev_plugin.model.answers import Answer, decode_answers
+from jev_plugin.model.questions import Question, Questions, questions_from_json
+from jev_plugin.model.thresholds import Threshold
+from jev_plugin.model.vocabulary import GATES
 from jev_plugin.store.database import Row
 from jev_plugin.store.runs import Selection
-from jev_plugin.thresholds import Threshold
-from jev_plugin.vocabulary import GATES
 
 # Where the history keeps no text, the words of this process's latest runs are held here instead.
 _unstored_words: OrderedDict[str, Json] = OrderedDict()

@@ -5,18 +5,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from jev_plugin.answers import UNCERTAIN_BELOW, Answer, decode_answers
-from jev_plugin.api.providers import is_jev
 from jev_plugin.bulk.batch import Batch, Piece, in_groups
+from jev_plugin.config.providers import is_jev
 from jev_plugin.errors import JevError, shortened
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form
+from jev_plugin.model.answers import UNCERTAIN_BELOW, Answer, decode_answers
+from jev_plugin.model.thresholds import Threshold
+from jev_plugin.model.tokens import STATE_LIMIT
+from jev_plugin.model.vocabulary import GATES
 from jev_plugin.sources.source import Source
 from jev_plugin.sources.units import Item
 from jev_plugin.store.runs import StoredAnswer, StoredItem
-from jev_plugin.thresholds import Threshold
-from jev_plugin.tokens import STATE_LIMIT
-from jev_plugin.vocabulary import GATES
 
 NOT_SAMPLED = "outside the sample"
 

@@ -15,12 +15,12 @@ from jev_plugin.bulk.results import Query, results
 from jev_plugin.cli import eval_views, views
 from jev_plugin.cli.invocation import run_job
 from jev_plugin.cli.terminal import lines, money, say
+from jev_plugin.config.keys import find_key
+from jev_plugin.config.settings import Settings
+from jev_plugin.config.shipped_files import shipped
 from jev_plugin.evals.evaluation import EvalOptions, evaluate
 from jev_plugin.judge import Judge
-from jev_plugin.keys import find_key
 from jev_plugin.reports.review import review
-from jev_plugin.settings import Settings
-from jev_plugin.shipped_files import shipped
 from jev_plugin.simulator import Simulator
 
 _TICKET = "I was charged twice for my subscription and need the refund today."

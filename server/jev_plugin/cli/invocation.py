@@ -8,11 +8,11 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from jev_plugin.cli.terminal import say
+from jev_plugin.config.settings import Settings
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Judge
-from jev_plugin.settings import Settings
+from jev_plugin.privacy.workspace import Workspace, current_project
 from jev_plugin.sources.documents import MAX_FILE_BYTES, STDIN, check_size
-from jev_plugin.sources.workspace import Workspace, current_project
 
 T = TypeVar("T")
 

@@ -77,7 +77,7 @@ def _quick_question(flags: Namespace) -> Json | None:
 
 
 def _request_in(document: Document) -> Json:
-    from jev_plugin.sources.yaml_text import read_json_or_yaml
+    from jev_plugin.sets.yaml_text import read_json_or_yaml
 
     request = read_json_or_yaml(document)
     if not isinstance(request, dict):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from jev_plugin import __version__
-from jev_plugin.vocabulary import HISTORY_FILTERS, LAYOUTS, RESULT_FILTERS, RESULT_ORDERS, UNITS, VERDICTS
+from jev_plugin.model.vocabulary import HISTORY_FILTERS, LAYOUTS, RESULT_FILTERS, RESULT_ORDERS, UNITS, VERDICTS
 
 Parser = argparse.ArgumentParser
 

@@ -7,8 +7,8 @@ from jev_plugin.cli import views
 from jev_plugin.cli.invocation import open_judge, options_of, show, with_judge
 from jev_plugin.errors import unknown
 from jev_plugin.jsontext import Json
+from jev_plugin.model.vocabulary import HISTORY_FILTERS
 from jev_plugin.reports.usage import usage
-from jev_plugin.vocabulary import HISTORY_FILTERS
 
 
 def run_stats(flags: Namespace) -> None:

@@ -8,10 +8,10 @@ from pathlib import Path
 from jev_plugin.cli import views
 from jev_plugin.cli.invocation import open_judge, run_job, show, with_judge
 from jev_plugin.cli.terminal import say
+from jev_plugin.config.keys import find_key, save_key
+from jev_plugin.config.settings import Settings
 from jev_plugin.jsontext import encode
-from jev_plugin.keys import find_key, save_key
 from jev_plugin.reports.doctor import diagnose, startup_problem
-from jev_plugin.settings import Settings
 
 
 def run_doctor(flags: Namespace) -> int:

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from jev_plugin.answers import read_label
 from jev_plugin.errors import JevError, invalid, unknown
 from jev_plugin.evals.cases import Case, CaseFile, Expectation
 from jev_plugin.jsontext import Json
-from jev_plugin.questions import Question, Questions, check_question, check_questions, check_state
-from jev_plugin.sources.question_sets import QuestionSet
+from jev_plugin.model.answers import read_label
+from jev_plugin.model.questions import Question, Questions, check_question, check_questions, check_state
+from jev_plugin.sets.question_sets import QuestionSet
 from jev_plugin.sources.tables import TableRow
 from jev_plugin.sources.units import Item, Part
 

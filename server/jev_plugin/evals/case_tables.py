@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from jev_plugin.answers import read_label
 from jev_plugin.errors import JevError, invalid, listed, unknown
 from jev_plugin.evals.cases import Case, CaseFile, Expectation
 from jev_plugin.jsontext import Json, as_text, digest, encode
-from jev_plugin.sources.question_sets import QuestionSet
+from jev_plugin.model.answers import read_label
+from jev_plugin.sets.question_sets import QuestionSet
 from jev_plugin.sources.tables import Table, folded, match_columns, without_answers
 from jev_plugin.sources.units import UnitReader, nth_ref
 

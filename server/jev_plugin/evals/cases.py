@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from jev_plugin.answers import Answer
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json
-from jev_plugin.questions import Questions
+from jev_plugin.model.answers import Answer
+from jev_plugin.model.questions import Questions
 from jev_plugin.sources.units import Item
 
 _FAULTS_IN_A_MESSAGE = 10

@@ -6,9 +6,9 @@ from jev_plugin.bulk.stored_run import find_call
 from jev_plugin.errors import invalid
 from jev_plugin.jsontext import Json
 from jev_plugin.judge import Judge
+from jev_plugin.model.statistics import paired_p_value, proportion
 from jev_plugin.sources.documents import Document
 from jev_plugin.sources.json_rows import json_rows
-from jev_plugin.statistics import paired_p_value, proportion
 
 SIGNIFICANCE = 0.05
 _IDS_SHOWN = 15

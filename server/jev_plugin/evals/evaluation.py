@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from jev_plugin.answers import measured
 from jev_plugin.bulk.engine import Progress
 from jev_plugin.bulk.mapping import DEFAULT_MAX_COST_USD
 from jev_plugin.bulk.outputs import Output
@@ -27,13 +26,14 @@ from jev_plugin.evals.tuning import check_enough, tune
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form, Judge
 from jev_plugin.judge.work import dollars
+from jev_plugin.model.answers import measured
+from jev_plugin.model.thresholds import drift_warnings, wording_of
+from jev_plugin.sets.question_sets import QuestionSet, load_set, save_thresholds
 from jev_plugin.sources.documents import Document
 from jev_plugin.sources.json_rows import json_rows
-from jev_plugin.sources.question_sets import QuestionSet, load_set, save_thresholds
 from jev_plugin.sources.source import split_sheet
 from jev_plugin.sources.tables import TableRow
 from jev_plugin.sources.units import JSON_SUFFIXES, UnitReader
-from jev_plugin.thresholds import drift_warnings, wording_of
 
 REVIEWS = "reviews"
 _WORST_CASES = 8

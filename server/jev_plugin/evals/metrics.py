@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from jev_plugin.answers import Answer, outcome_name
 from jev_plugin.evals.cases import Case, Expectation
 from jev_plugin.jsontext import Json
-from jev_plugin.questions import Question
-from jev_plugin.statistics import mean, proportion
+from jev_plugin.model.answers import Answer, outcome_name
+from jev_plugin.model.questions import Question
+from jev_plugin.model.statistics import mean, proportion
 
 _BINS = 10
 _CURVE_POINTS = 20

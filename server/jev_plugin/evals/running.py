@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from jev_plugin.answers import measured
 from jev_plugin.bulk.batch import Batch, Piece, off_the_loop
 from jev_plugin.bulk.engine import Engine, Progress
 from jev_plugin.bulk.mapping import kind_of_work
@@ -13,7 +12,8 @@ from jev_plugin.evals.cases import Case, CaseFile
 from jev_plugin.evals.metrics import Scored
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form, Job, Judge, Outcome
-from jev_plugin.thresholds import Thresholds
+from jev_plugin.model.answers import measured
+from jev_plugin.model.thresholds import Thresholds
 
 
 @dataclass

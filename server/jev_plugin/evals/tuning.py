@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from jev_plugin.errors import invalid
 from jev_plugin.evals.metrics import Scored, running_precision
 from jev_plugin.jsontext import Json, digest, encode
-from jev_plugin.statistics import proportion
-from jev_plugin.thresholds import Threshold, gated_probability
+from jev_plugin.model.statistics import proportion
+from jev_plugin.model.thresholds import Threshold, gated_probability
 
 FEWEST_LABELS = 60
 FEWEST_REPRESENTATIVE = 40

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from jev_plugin.api.providers import Endpoint, is_jev
+from jev_plugin.config.providers import Endpoint, is_jev
+from jev_plugin.config.settings import Settings
 from jev_plugin.errors import JevError
 from jev_plugin.judge.work import Job
-from jev_plugin.settings import Settings
 from jev_plugin.store.database import now_ms
 from jev_plugin.store.ledger import Ledger, local_day
 

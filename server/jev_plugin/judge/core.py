@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from jev_plugin.answers import Answer
 from jev_plugin.api.client import Client, Delivery
-from jev_plugin.api.providers import is_jev
 from jev_plugin.api.replies import Reply
+from jev_plugin.config.keys import find_key
+from jev_plugin.config.providers import is_jev
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import encode
 from jev_plugin.judge.budget import Budget
@@ -17,12 +17,12 @@ from jev_plugin.judge.memory import Memory, Resolution, answer_of
 from jev_plugin.judge.merging import InFlight
 from jev_plugin.judge.records import Records, new_id
 from jev_plugin.judge.work import Job, Outcome, Request
-from jev_plugin.keys import find_key
-from jev_plugin.redaction import Masker
-from jev_plugin.sources.workspace import Workspace
+from jev_plugin.model.answers import Answer
+from jev_plugin.model.tokens import REQUEST_LIMIT, STATE_LIMIT, estimate_tokens
+from jev_plugin.privacy.masking import Masker
+from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.store import Store
 from jev_plugin.store.cache import Entry
-from jev_plugin.tokens import REQUEST_LIMIT, STATE_LIMIT, estimate_tokens
 
 _HOPELESS_STATE_TOKENS = 2 * STATE_LIMIT  # nearer the limit the estimate could be wrong, so the API decides
 MOST_VERSION_MOVES = 2

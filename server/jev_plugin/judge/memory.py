@@ -5,10 +5,10 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jev_plugin.answers import Answer
-from jev_plugin.api.providers import is_jev, names_a_version
+from jev_plugin.config.providers import is_jev, names_a_version
 from jev_plugin.jsontext import digest, encode
 from jev_plugin.judge.work import Job, Request
+from jev_plugin.model.answers import Answer
 from jev_plugin.store.cache import Cache, Entry
 from jev_plugin.store.database import HOUR_MS
 

@@ -7,11 +7,11 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from jev_plugin.config.settings import Settings
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import encode
 from jev_plugin.judge.work import Job, dollars
-from jev_plugin.questions import Questions
-from jev_plugin.settings import Settings
+from jev_plugin.model.questions import Questions
 from jev_plugin.store import Store
 from jev_plugin.store.history import Call
 from jev_plugin.store.ledger import Charge

@@ -5,13 +5,13 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from jev_plugin.answers import Answer
 from jev_plugin.api.client import Attempts, Notify
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import Json, encode
-from jev_plugin.questions import Question
+from jev_plugin.model.answers import Answer
+from jev_plugin.model.questions import Question
+from jev_plugin.model.tokens import QUESTION_OVERHEAD, REQUEST_OVERHEAD, estimate_tokens
 from jev_plugin.store.database import now_ms
-from jev_plugin.tokens import QUESTION_OVERHEAD, REQUEST_OVERHEAD, estimate_tokens
 
 
 @dataclass(slots=True)

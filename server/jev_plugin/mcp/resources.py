@@ -9,13 +9,13 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
 
 from jev_plugin.asking import list_models
+from jev_plugin.config.shipped_files import shipped, shipped_body
 from jev_plugin.errors import JevError, unknown
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Judge
 from jev_plugin.reports.doctor import diagnose
 from jev_plugin.reports.history import HistoryQuery, history
 from jev_plugin.reports.usage import usage
-from jev_plugin.shipped_files import shipped, shipped_body
 
 HOUR_MS = 3_600_000
 CHANGING = ("jev://usage", "jev://history")

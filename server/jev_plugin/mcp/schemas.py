@@ -3,7 +3,7 @@
 from typing import Any
 
 from jev_plugin.jsontext import Json
-from jev_plugin.vocabulary import HISTORY_FILTERS, LAYOUTS, RESULT_FILTERS, RESULT_ORDERS, UNITS, VERDICTS
+from jev_plugin.model.vocabulary import HISTORY_FILTERS, LAYOUTS, RESULT_FILTERS, RESULT_ORDERS, UNITS, VERDICTS
 
 INSTRUCTIONS = """\
 Jev answers typed questions about text with probabilities, in about 150 ms and for a fraction of a cent. \

@@ -15,6 +15,7 @@ from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from jev_plugin import __version__
+from jev_plugin.config.settings import Settings, from_environment
 from jev_plugin.errors import unknown
 from jev_plugin.jsontext import Json
 from jev_plugin.judge import Judge
@@ -23,8 +24,7 @@ from jev_plugin.mcp.hooks import Hooks
 from jev_plugin.mcp.pipes import Pipes
 from jev_plugin.mcp.schemas import INSTRUCTIONS, TOOLS
 from jev_plugin.mcp.tools import Context, call_tool, is_tool
-from jev_plugin.settings import Settings, from_environment
-from jev_plugin.sources.workspace import Workspace, current_project
+from jev_plugin.privacy.workspace import Workspace, current_project
 
 _LONG_JOBS = ("jev_map", "jev_eval")
 _UNCHANGING = {"ttlMs": resources.HOUR_MS, "cacheScope": "public"}

@@ -19,10 +19,10 @@ from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Judge
 from jev_plugin.mcp.arguments import check_arguments
 from jev_plugin.mcp.schemas import TOOLS
+from jev_plugin.model.tokens import estimate_tokens
 from jev_plugin.reports.history import HistoryQuery, history
 from jev_plugin.reports.review import review
 from jev_plugin.reports.usage import usage
-from jev_plugin.tokens import estimate_tokens
 
 Context = ServerRequestContext[Any, Any]
 

@@ -6,21 +6,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from jev_plugin.answers import Answer, read_label
 from jev_plugin.api.replies import Reply
 from jev_plugin.bulk.batch import in_groups
+from jev_plugin.config.keys import bridge_home
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form, Judge
-from jev_plugin.keys import bridge_home
-from jev_plugin.questions import Question, Questions
+from jev_plugin.model.answers import Answer, read_label
+from jev_plugin.model.questions import Question, Questions
+from jev_plugin.model.vocabulary import VERDICTS
 from jev_plugin.reports.review import Target, record
 from jev_plugin.store.bridge_file import claim_import, read_bridge_table
 from jev_plugin.store.database import Row
 from jev_plugin.store.history import Call
 from jev_plugin.store.ledger import Charge
 from jev_plugin.store.reviews import WHOLE_CALL, Review
-from jev_plugin.vocabulary import VERDICTS
 
 _SAME_NAME = (
     *(

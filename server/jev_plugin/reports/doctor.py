@@ -8,13 +8,13 @@ from collections.abc import Callable
 from functools import partial
 
 from jev_plugin import __version__
+from jev_plugin.config.keys import find_key
+from jev_plugin.config.settings import home
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json
 from jev_plugin.judge import Judge
-from jev_plugin.keys import find_key
+from jev_plugin.model.tokens import REQUEST_OVERHEAD
 from jev_plugin.reports.usage import budget
-from jev_plugin.settings import home
-from jev_plugin.tokens import REQUEST_OVERHEAD
 
 
 def diagnose(open_judge: Callable[[], Judge]) -> Json:

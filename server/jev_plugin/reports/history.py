@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from jev_plugin.answers import UNCERTAIN_BELOW, answers_to_json, decode_answers, measured
 from jev_plugin.bulk.stored_run import find_call
 from jev_plugin.errors import shortened
 from jev_plugin.jsontext import Json, as_text, encode
 from jev_plugin.judge import Judge
 from jev_plugin.judge.work import dollars
-from jev_plugin.questions import questions_to_json
+from jev_plugin.model.answers import UNCERTAIN_BELOW, answers_to_json, decode_answers, measured
+from jev_plugin.model.questions import questions_to_json
+from jev_plugin.model.statistics import percentiles
 from jev_plugin.reports.review import Standing, accuracy
 from jev_plugin.reports.usage import window_of
-from jev_plugin.statistics import percentiles
 from jev_plugin.store.database import Row
 from jev_plugin.store.history import Window
 from jev_plugin.store.reviews import WHOLE_CALL

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
-from jev_plugin.answers import decode_answers, read_labels
 from jev_plugin.bulk.stored_run import StoredRun, find_call, wording_key
 from jev_plugin.errors import invalid, listed, unknown
 from jev_plugin.jsontext import Json, as_text, check_sendable
 from jev_plugin.judge import Judge
-from jev_plugin.questions import Questions
-from jev_plugin.statistics import proportion
+from jev_plugin.model.answers import decode_answers, read_labels
+from jev_plugin.model.questions import Questions
+from jev_plugin.model.statistics import proportion
+from jev_plugin.model.vocabulary import VERDICTS
 from jev_plugin.store.database import Row, now_ms
 from jev_plugin.store.history import Window
 from jev_plugin.store.reviews import WHOLE_CALL, Label, Review
 from jev_plugin.store.runs import AUDITED, REVIEWED, UNREVIEWED
-from jev_plugin.vocabulary import VERDICTS
 
 MAX_ITEMS = 1_000
 _LONGEST_NOTE = 4_000

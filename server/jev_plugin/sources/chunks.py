@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jev_plugin.tokens import estimate_tokens
+from jev_plugin.model.tokens import estimate_tokens
 
 
 class Chunk(NamedTuple):

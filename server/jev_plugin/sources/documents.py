@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from jev_plugin.errors import JevError, invalid
-from jev_plugin.sources.workspace import Workspace
+from jev_plugin.privacy.workspace import Workspace
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_LINE_CHARACTERS = 8 * 2**20

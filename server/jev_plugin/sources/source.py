@@ -10,10 +10,10 @@ from typing import Any
 
 from jev_plugin.errors import JevError, invalid, listed
 from jev_plugin.jsontext import Json
-from jev_plugin.redaction import Masker
+from jev_plugin.privacy.masking import Masker
+from jev_plugin.privacy.workspace import Workspace, is_glob, real_path
 from jev_plugin.sources.documents import STDIN, Document, NotText, without_colour
 from jev_plugin.sources.units import DIFF_SUFFIXES, TABLE_SUFFIXES, Item, UnitReader
-from jev_plugin.sources.workspace import Workspace, is_glob, real_path
 
 MAX_ITEMS = 1_000_000
 

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json, as_text, check_sendable, encode
-from jev_plugin.redaction import Masker
-from jev_plugin.secret_patterns import names_a_secret
+from jev_plugin.model.tokens import estimate_tokens
+from jev_plugin.privacy.masking import Masker
+from jev_plugin.privacy.secret_patterns import names_a_secret
+from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sources.chunks import cut_into_chunks, split_lines
 from jev_plugin.sources.delimited import read_delimited
 from jev_plugin.sources.diffs import paths_in, read_hunks
 from jev_plugin.sources.documents import Document, check_size, without_colour
 from jev_plugin.sources.json_rows import read_json_table
 from jev_plugin.sources.tables import Table, match_columns, without_answers
-from jev_plugin.sources.workspace import Workspace
-from jev_plugin.tokens import estimate_tokens
 
 MAX_WHOLE_FILE_BYTES = 32 * 2**20
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")

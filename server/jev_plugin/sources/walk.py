@@ -11,8 +11,8 @@ from pathspec import GitIgnoreSpec
 from wcmatch import glob
 
 from jev_plugin.errors import invalid
+from jev_plugin.privacy.workspace import Workspace, is_glob, real_path
 from jev_plugin.sources.atomic_file import DRAFT_SUFFIX
-from jev_plugin.sources.workspace import Workspace, is_glob, real_path
 
 _FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX | glob.IGNORECASE
 

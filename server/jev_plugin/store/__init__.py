@@ -1,6 +1,6 @@
 """The only SQL."""
 
-from jev_plugin.settings import Settings
+from jev_plugin.config.settings import Settings
 from jev_plugin.store.cache import Cache
 from jev_plugin.store.database import Database
 from jev_plugin.store.history import History

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from jev_plugin.answers import Answer
 from jev_plugin.jsontext import encode
-from jev_plugin.questions import Questions, questions_from_json, questions_to_json
+from jev_plugin.model.answers import Answer
+from jev_plugin.model.questions import Questions, questions_from_json, questions_to_json
 from jev_plugin.store.database import Database, Row
 from jev_plugin.store.retention import Retention
 

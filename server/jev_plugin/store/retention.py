@@ -4,7 +4,7 @@ import sqlite3
 import time
 from functools import cached_property
 
-from jev_plugin.settings import Settings
+from jev_plugin.config.settings import Settings
 from jev_plugin.store.database import DAY_MS, Database, now_ms
 
 DEFAULTS = {"cache_ttl_days": 7, "cache_max": 1_000_000, "history_days": 30, "history_max": 10_000}

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jev_plugin.answers import UNCERTAIN_BELOW
 from jev_plugin.jsontext import Json, encode
+from jev_plugin.model.answers import UNCERTAIN_BELOW
+from jev_plugin.model.vocabulary import GATES
 from jev_plugin.store.database import Database, Row, placeholders
 from jev_plugin.store.history import audit_order
-from jev_plugin.vocabulary import GATES
 
 UNREVIEWED, REVIEWED, AUDITED = 0, 1, 2
 _PAGE = 5_000

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import quote, urlsplit
 
+from jev_plugin.config.settings import Settings
 from jev_plugin.errors import invalid
-from jev_plugin.settings import Settings
 
 _ROOTS = {
     "typesafe": "https://api.typesafe.ai/v1",

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from jev_plugin.errors import invalid, unknown
 from jev_plugin.jsontext import Json, as_text
-from jev_plugin.questions import Question, Questions
+from jev_plugin.model.questions import Question, Questions
 
 UNCERTAIN_BELOW = 0.6
 MATCH_FROM = 0.7

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jev_plugin.redaction import Masker
+from jev_plugin.privacy.masking import Masker
 from tests.support.samples import REFUND
 from tests.support.session import stored_bytes
 

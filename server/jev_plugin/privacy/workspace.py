@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
 
+from jev_plugin.config.settings import Settings
 from jev_plugin.errors import invalid
-from jev_plugin.settings import Settings
 
 _CREDENTIAL_FOLDERS = {
     ".aws",

@@ -7,11 +7,11 @@ from typing import Any
 
 from jev_plugin.errors import JevError, invalid, unknown
 from jev_plugin.jsontext import Json, check_sendable, encode
-from jev_plugin.questions import Questions, check_questions
+from jev_plugin.model.questions import Questions, check_questions
+from jev_plugin.model.thresholds import Threshold, Thresholds
+from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sources.atomic_file import replacing
 from jev_plugin.sources.documents import Document
-from jev_plugin.sources.workspace import Workspace
-from jev_plugin.thresholds import Threshold, Thresholds
 
 SETS_FOLDER = Path(".jev", "questions")
 _ITEM = re.compile(r"`item\b")
@@ -43,7 +43,7 @@ def questions_or_set(workspace: Workspace, questions: Any, name: str | None) -> 
 
 def load_set(workspace: Workspace, name: str) -> QuestionSet:
     """By its name, or by the path of its file."""
-    from jev_plugin.sources.yaml_text import read_json_or_yaml
+    from jev_plugin.sets.yaml_text import read_json_or_yaml
 
     path = workspace.readable_file(name if name.lower().endswith(_SUFFIXES) else _find(workspace, name))
     document = Document.read(workspace, path)
@@ -56,7 +56,7 @@ def load_set(workspace: Workspace, name: str) -> QuestionSet:
 
 def save_thresholds(workspace: Workspace, question_set: QuestionSet, tuned: Thresholds) -> None:
     """Rewrites the `thresholds` block alone, so the rest of the file and every comment stay as they were typed."""
-    from jev_plugin.sources.yaml_text import compose
+    from jev_plugin.sets.yaml_text import compose
 
     assert question_set.path is not None
     document = Document.read(workspace, question_set.path)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from jev_plugin.config.settings import Settings, from_environment, read_env_file
 from jev_plugin.errors import JevError, invalid
-from jev_plugin.settings import Settings, from_environment, read_env_file
 
 KEY_VARIABLES = {
     "typesafe": "TYPESAFE_API_KEY",

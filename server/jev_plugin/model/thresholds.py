@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from jev_plugin.answers import Answer
 from jev_plugin.jsontext import Json, digest, encode
-from jev_plugin.questions import Question, Questions
+from jev_plugin.model.answers import Answer
+from jev_plugin.model.questions import Question, Questions
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from typing import Any
 
-from jev_plugin.questions import Question
-from jev_plugin.secret_patterns import ASSIGNMENT_RULES, MAY_ASSIGN, RULES, Rule, kind_of_secret, names_a_secret
+from jev_plugin.model.questions import Question
+from jev_plugin.privacy.secret_patterns import ASSIGNMENT_RULES, MAY_ASSIGN, RULES, Rule, kind_of_secret, names_a_secret
 
 _HINTS = tuple(dict.fromkeys(hint for rule in RULES for hint in rule.hints))
 _WRAPPED_VALUES = ("value", "default")  # as in {"api_key": {"value": …}}

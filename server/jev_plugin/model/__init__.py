@@ -1,0 +1,1 @@
+"""The values that every layer passes around. Nothing here reads or writes anything."""

@@ -7,7 +7,8 @@ import pytest
 from jev_plugin.api.failures import retry_after_s
 from jev_plugin.api.replies import Reply
 from jev_plugin.asking import list_models
-from jev_plugin.model.questions import check_questions
+from jev_plugin.model.answers import Answer
+from jev_plugin.model.checks import check_questions
 from jev_plugin.simulator import Simulator
 from jev_plugin.simulator.validation import Refusal, typed_refusal
 from tests.support.samples import MOOD, REFUND, STATE, TEAM
@@ -122,9 +123,9 @@ def _choice(choice, *probabilities):
 
 
 def test_the_roundings_of_real_replies_are_accepted_as_they_are():
-    assert _read(TEAM, _choice("shipping", 0.45, 0.44, 0.1))[:2] == (1, 0.44)
+    assert _read(TEAM, _choice("shipping", 0.45, 0.44, 0.1)).pick == 1
     score = {"type": "score", "score": 1.04, "confidence": 1, "probabilities": {"2": 0, "1": 1, "0": 0}, "new": 1}
-    assert _read(MOOD, score) == (1, 1.04, 1, [0, 1, 0])
+    assert _read(MOOD, score) == Answer(1, 1.04, 1, (0, 1, 0))
 
 
 @pytest.mark.parametrize(

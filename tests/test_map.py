@@ -11,7 +11,7 @@ from jev_plugin.bulk.layout import pack
 from jev_plugin.bulk.mapping import MapOptions, map_items
 from jev_plugin.jsontext import encode
 from jev_plugin.judge import Form
-from jev_plugin.model.questions import check_questions
+from jev_plugin.model.checks import check_questions
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.simulator.validation import Refusal, typed_refusal, validate_and_bill
 from jev_plugin.store.database import HOUR_MS

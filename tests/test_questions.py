@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import encode
-from jev_plugin.model.questions import check_questions, check_state, questions_to_json
+from jev_plugin.model.checks import check_questions, check_state
+from jev_plugin.model.questions import questions_to_json
 from jev_plugin.simulator.validation import validate_and_bill
 from tests.support.samples import MOOD, REFUND, TEAM
 from tests.support.session import refused

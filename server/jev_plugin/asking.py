@@ -10,9 +10,9 @@ from jev_plugin.errors import JevError, cancellation
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form, Job, Judge, Outcome
 from jev_plugin.judge.work import dollars
-from jev_plugin.model.answers import answers_to_json
-from jev_plugin.model.questions import check_questions, check_state
-from jev_plugin.model.thresholds import add_gates, drift_warnings
+from jev_plugin.model.checks import check_questions, check_state
+from jev_plugin.model.decisions import decide
+from jev_plugin.model.thresholds import drift_warnings
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.sets.question_sets import QuestionSet, questions_or_set
 from jev_plugin.sources.tables import match_columns
@@ -103,7 +103,10 @@ def _record(judge: Judge, job: Job, state: str | None, form: Form | None, end: O
 
 
 def _result(job: Job, asked: QuestionSet, outcome: Outcome) -> Json:
-    answers = answers_to_json(asked.questions, outcome.answers)
+    answers = {
+        name: decide(question, answer, asked.thresholds.get(name)).to_json()
+        for (name, question), answer in zip(asked.questions.items(), outcome.answers, strict=True)
+    }
     is_cached = job.attempts.count == 0
     bridge: Json = {"cached": is_cached, "latency_ms": job.elapsed_ms, "cost_usd": dollars(job.cost_usd)}
     if is_cached:
@@ -120,7 +123,6 @@ def _result(job: Job, asked: QuestionSet, outcome: Outcome) -> Json:
             bridge["cached_answers"] = outcome.reused
     warnings = []
     if asked.thresholds:
-        add_gates(answers, dict(zip(asked.questions, outcome.answers, strict=True)), asked.thresholds)
         warnings += drift_warnings(asked.thresholds, asked.questions, asked.context, outcome.version)
     if job.storage_trouble:
         warnings.append(

@@ -18,8 +18,7 @@ from jev_plugin.config.shipped_files import shipped
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Judge
-from jev_plugin.model.answers import read_label
-from jev_plugin.model.questions import check_questions
+from jev_plugin.model.checks import check_questions
 from jev_plugin.privacy.workspace import Workspace
 
 _EXAMPLE = re.compile(r"^```json (jev_\w+)\n(.*?)^```\n(?:\nShould decide `(.*?)`)?", re.DOTALL | re.MULTILINE)
@@ -137,7 +136,7 @@ async def _try(judge: Judge, example: Example) -> str:
         }
     for key, expected in example.decisions.items():
         question, answer = decided[key]
-        if answer.pick != read_label(question, expected, key):
+        if answer.pick != question.read_label(expected, key):
             raise invalid(
                 f"{result['model']} decided {encode(question.outcomes[answer.pick])} for {key} ({answer.value}), "
                 f"not {encode(expected)}."

@@ -100,7 +100,7 @@ def _read_answer(raw: Any, shape: Question) -> Answer:
     pick = names.index(raw["choice"])
     if probabilities[pick] < max(probabilities) - _NEAR_TIE:
         raise _Impossible("picks an option that is not the likeliest")
-    return Answer(pick, probabilities[pick], confidence, probabilities)
+    return Answer(pick, probabilities[pick], confidence, tuple(probabilities))
 
 
 def _read_probabilities(raw: Any, names: list[str]) -> list[float]:

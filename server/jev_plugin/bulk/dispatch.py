@@ -9,8 +9,8 @@ from jev_plugin.api.client import CALL_LIMIT_S
 from jev_plugin.bulk.batch import Batch, Piece
 from jev_plugin.config.providers import is_jev
 from jev_plugin.errors import JevError
-from jev_plugin.jsontext import encode
 from jev_plugin.judge import Form, Job, Judge, Outcome, Request
+from jev_plugin.model.answers import encode_answers
 
 IN_FLIGHT = 32
 _FAILURES_BEFORE_DOUBT = 8
@@ -95,7 +95,7 @@ class Dispatcher:
         for n, piece in enumerate(pieces):
             piece.was_sent |= was_sent
             if outcome.version == self.version:
-                piece.keep(encode(answers[n * each : (n + 1) * each]))
+                piece.keep(encode_answers(answers[n * each : (n + 1) * each]))
         self.holds_answers = True
         await self._on_answered(pieces, outcome)
 

@@ -13,7 +13,8 @@ from jev_plugin.bulk.stored_run import StoredRun
 from jev_plugin.bulk.survey import NOT_SAMPLED
 from jev_plugin.errors import invalid
 from jev_plugin.jsontext import Json, as_text
-from jev_plugin.model.answers import Answer, answer_to_json, decode_answers, outcome_name
+from jev_plugin.model.answers import Answer, decode_answers
+from jev_plugin.model.decisions import decide
 from jev_plugin.model.questions import Question
 from jev_plugin.model.thresholds import Threshold
 from jev_plugin.privacy.workspace import Workspace
@@ -130,7 +131,7 @@ def _lines(
 def _judged(
     question: Question, answer: Answer, tuned: Threshold | None, cut: float | None, label: int | None
 ) -> _Judged:
-    decision, gate = (tuned.decide(answer), tuned.gate(answer)) if tuned else (answer.pick, None)
+    decision, gate = (decide(question, answer, tuned).outcome, tuned.gate(answer)) if tuned else (answer.pick, None)
     if cut is not None:
         decision, gate = int(answer.value >= cut), "accepted" if answer.value >= cut else "rejected"
     if label is None:
@@ -143,7 +144,7 @@ def _as_json(run: StoredRun, line: _Line) -> Json:
         return {"ref": line.ref, "item": line.value, "error": line.error}
     answers = {}
     for name, (question, answer, decision, gate, is_corrected) in zip(run.names, line.judged, strict=True):
-        answers[name] = answer_to_json(question, answer)
+        answers[name] = question.answer_json(answer)
         if is_corrected:
             value = question.outcomes[decision] if question.type == "choice" else decision
             answers[name] = {"type": question.type, question.type: value, "corrected_from": answers[name]}
@@ -171,7 +172,7 @@ def _write_table(run: StoredRun, lines: Iterator[_Line], file: TextIO, separator
         cells = [line.ref] * with_ref + own + [None] * (len(columns) - len(own))
         for (question, answer, decision, gate, _), tuned in zip(line.judged, run.thresholds, strict=False):
             probability = answer.probabilities[decision] if question.type == "choice" else answer.value
-            cells += [outcome_name(question, decision), probability] + [gate] * bool(tuned)
+            cells += [question.name_of(decision), probability] + [gate] * bool(tuned)
         cells += [None] * (len(header) - 1 - len(cells))
         why = line.error and line.error["message" if line.status == "skipped" else "kind"]
         writer.writerow(map(_as_cell, [*cells, f"{line.status}: {why}" if why else line.status]))

@@ -18,7 +18,8 @@ from jev_plugin.errors import JevError
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form, Judge
 from jev_plugin.judge.work import dollars
-from jev_plugin.model.questions import check_state, questions_to_json
+from jev_plugin.model.checks import check_state
+from jev_plugin.model.questions import questions_to_json
 from jev_plugin.model.thresholds import drift_warnings
 from jev_plugin.sets.question_sets import questions_or_set
 from jev_plugin.sources.source import Source, SourceSpec, has_columns

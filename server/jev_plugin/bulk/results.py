@@ -10,7 +10,6 @@ from jev_plugin.bulk.summary import NOTE, REPLY_CHARACTERS
 from jev_plugin.errors import invalid
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Judge
-from jev_plugin.model.answers import read_label
 from jev_plugin.model.vocabulary import GATES, UNJUDGED
 from jev_plugin.store.runs import Selection
 
@@ -80,7 +79,7 @@ def _selection(run: StoredRun, query: Query) -> Selection:
     return run.select(
         name,
         only=query.filter,
-        decision=None if query.answer is None else read_label(question, query.answer, "answer"),
+        decision=None if query.answer is None else question.read_label(query.answer, "answer"),
         least=query.min,
         most=query.max,
         threshold=query.threshold,

@@ -10,7 +10,8 @@ from jev_plugin.config.providers import is_jev
 from jev_plugin.errors import JevError, shortened
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form
-from jev_plugin.model.answers import UNCERTAIN_BELOW, Answer, decode_answers
+from jev_plugin.model.answers import UNCERTAIN_BELOW, Answer, decode_answers, encode_answers
+from jev_plugin.model.decisions import decide
 from jev_plugin.model.thresholds import Threshold
 from jev_plugin.model.tokens import STATE_LIMIT
 from jev_plugin.model.vocabulary import GATES
@@ -114,6 +115,7 @@ class Tally:
 
     def __init__(self, form: Form, thresholds: Sequence[Threshold | None]) -> None:
         self._thresholds = thresholds
+        self._questions = list(form.questions.values())
         self.counts = dict.fromkeys(("total", "judged", "cached", "failed", "skipped"), 0)
         self.read_tokens = 0
         self._decisions = [[0] * len(question.outcomes) for question in form.questions.values()]
@@ -169,10 +171,13 @@ class Tally:
         for n, ((answer, part, piece), threshold) in enumerate(zip(best, self._thresholds, strict=True)):
             decision, gate = answer.pick, None
             if threshold:
-                decision, gate = threshold.decide(answer), GATES.index(threshold.gate(answer))
+                decision, gate = (
+                    decide(self._questions[n], answer, threshold).outcome,
+                    GATES.index(threshold.gate(answer)),
+                )
                 self._gates[n][GATES[gate]] += 1
             self._decisions[n][decision] += 1
             self._uncertain[n] += answer.certainty < UNCERTAIN_BELOW
             answers.append(StoredAnswer(decision, answer.value, answer.certainty, gate, texts[piece], part))
-        outcome = pieces[0].answers if len(pieces) == 1 else encode([answer for answer, _, _ in best])
+        outcome = pieces[0].answers if len(pieces) == 1 else encode_answers([answer for answer, _, _ in best])
         return StoredItem(position, entry.ref, "judged", outcome or "", answers)

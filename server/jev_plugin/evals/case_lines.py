@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from jev_plugin.errors import JevError, invalid, unknown
 from jev_plugin.evals.cases import Case, CaseFile, Expectation
 from jev_plugin.jsontext import Json
-from jev_plugin.model.answers import read_label
-from jev_plugin.model.questions import Question, Questions, check_question, check_questions, check_state
+from jev_plugin.model.checks import check_question, check_questions, check_state
+from jev_plugin.model.questions import Question, Questions
 from jev_plugin.sets.question_sets import QuestionSet
 from jev_plugin.sources.tables import TableRow
 from jev_plugin.sources.units import Item, Part
@@ -89,7 +89,7 @@ class _Line:
             label = given.get(name)
             if label is None and fields.get("verdict") == "correct":
                 label = self._tried(_original_decision, fields.get("answers"), name, own[name])
-            outcome = None if label is None else self._tried(read_label, questions[name], label, f"expected.{name}")
+            outcome = None if label is None else self._tried(questions[name].read_label, label, f"expected.{name}")
             if outcome is not None:
                 expected[name] = Expectation(
                     (outcome,), author=authors.get(name) if isinstance(authors, dict) else None
@@ -125,7 +125,7 @@ def _range_or_options(expected: Any, question: Question) -> Expectation:
         allowed = expected.get("allowed")
         if not isinstance(allowed, list) or not allowed:
             raise invalid("expected.allowed must list at least one option.")
-        outcomes = tuple(read_label(question, option, "expected.allowed") for option in allowed)
+        outcomes = tuple(question.read_label(option, "expected.allowed") for option in allowed)
         if len(set(outcomes)) < len(outcomes):
             raise invalid("expected.allowed names an option twice.")
         return Expectation(outcomes)

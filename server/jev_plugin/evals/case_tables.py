@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from jev_plugin.errors import JevError, invalid, listed, unknown
 from jev_plugin.evals.cases import Case, CaseFile, Expectation
 from jev_plugin.jsontext import Json, as_text, digest, encode
-from jev_plugin.model.answers import read_label
 from jev_plugin.sets.question_sets import QuestionSet
 from jev_plugin.sources.tables import Table, folded, match_columns, without_answers
 from jev_plugin.sources.units import UnitReader, nth_ref
@@ -49,7 +48,7 @@ def read_case_table(
             try:
                 if label is not None and as_text(label).strip():
                     expected[question] = Expectation(
-                        (read_label(asked.questions[question], as_text(label), f"column {column}"),)
+                        (asked.questions[question].read_label(as_text(label), f"column {column}"),)
                     )
             except JevError as error:
                 file.faults.append((row.line, error.message))

@@ -26,7 +26,6 @@ from jev_plugin.evals.tuning import check_enough, tune
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form, Judge
 from jev_plugin.judge.work import dollars
-from jev_plugin.model.answers import measured
 from jev_plugin.model.thresholds import drift_warnings, wording_of
 from jev_plugin.sets.question_sets import QuestionSet, load_set, save_thresholds
 from jev_plugin.sources.documents import Document
@@ -211,7 +210,7 @@ def _failure(scored: Scored) -> Json:
         "id": scored.id,
         "line": scored.case.line,
         "expected": expected,
-        "got": measured(question, scored.answer),
+        "got": question.measured(scored.answer),
         "p": scored.sureness,
     }
 

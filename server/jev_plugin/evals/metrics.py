@@ -7,7 +7,7 @@ from itertools import groupby
 
 from jev_plugin.evals.cases import Case, Expectation
 from jev_plugin.jsontext import Json
-from jev_plugin.model.answers import Answer, outcome_name
+from jev_plugin.model.answers import Answer
 from jev_plugin.model.questions import Question
 from jev_plugin.model.statistics import mean, proportion
 
@@ -48,9 +48,7 @@ def question_metrics(scored: Sequence[Scored], errors: int, target: float) -> Js
         return metrics
     kind = scored[0].question.type
     known = [(each, each.truth) for each in scored if each.truth is not None]
-    pairs = [
-        (outcome_name(each.question, truth), outcome_name(each.question, each.answer.pick)) for each, truth in known
-    ]
+    pairs = [(each.question.name_of(truth), each.question.name_of(each.answer.pick)) for each, truth in known]
     if pairs:
         metrics |= classification(pairs, positive="yes" if kind == "noul" else None)
         metrics["brier"] = mean([brier(each.answer, truth) for each, truth in known])

@@ -6,8 +6,8 @@ from collections import Counter
 from jev_plugin.bulk.stored_run import StoredRun, find_call
 from jev_plugin.jsontext import Json, digest, encode
 from jev_plugin.judge import Judge
-from jev_plugin.model.answers import answers_to_json, decode_answers
-from jev_plugin.model.questions import questions_to_json
+from jev_plugin.model.answers import decode_answers
+from jev_plugin.model.questions import answers_to_json, questions_to_json
 from jev_plugin.reports.history import iso_time
 from jev_plugin.reports.review import Standing, Target
 from jev_plugin.sources.units import nth_ref

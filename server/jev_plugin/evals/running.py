@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import msgspec
+
 from jev_plugin.bulk.batch import Batch, Piece, off_the_loop
 from jev_plugin.bulk.engine import Engine, Progress
 from jev_plugin.bulk.mapping import kind_of_work
@@ -12,7 +14,7 @@ from jev_plugin.evals.cases import Case, CaseFile
 from jev_plugin.evals.metrics import Scored
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form, Job, Judge, Outcome
-from jev_plugin.model.answers import measured
+from jev_plugin.model.decisions import decide
 from jev_plugin.model.thresholds import Thresholds
 
 
@@ -101,7 +103,7 @@ def _score(
             continue
         answer = answers[name]
         if name in thresholds:  # what is scored is what a map would decide
-            answer = answer._replace(pick=thresholds[name].decide(answer))
+            answer = msgspec.structs.replace(answer, pick=decide(question, answer, thresholds[name]).outcome)
         scored = Scored(line["id"], case, question, expectation, answer)
         results.scored[group].append(scored)
         results.lines.append(
@@ -109,7 +111,7 @@ def _score(
             | {
                 "status": "pass" if scored.passed else "fail",
                 "passed": scored.passed,
-                "measured": measured(question, scored.answer),
+                "measured": question.measured(scored.answer),
                 "resolved_model": results.engine.version,
                 "elapsed_ms": round(elapsed_ms),
                 "input_tokens": round(input_tokens / len(case.expected)),

@@ -7,12 +7,12 @@ from typing import Any
 from jev_plugin.errors import invalid
 from jev_plugin.jsontext import encode
 from jev_plugin.judge.work import Request
-from jev_plugin.model.questions import Question, Questions
+from jev_plugin.model.questions import Noul, Question, Questions
 from jev_plugin.model.tokens import QUESTION_OVERHEAD, REQUEST_OVERHEAD, estimate_tokens
 from jev_plugin.privacy.masking import Masker
 
 _NO_CONTEXT = '"Each question holds its own `item`."'
-_PLAIN_QUESTION = Question("noul", "Is this a greeting?")
+_PLAIN_QUESTION = Noul("Is this a greeting?")
 
 
 class Form:

@@ -1,14 +1,13 @@
 """The cache's rules: which stored answers may stand for a request."""
 
-import json
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from jev_plugin.config.providers import is_jev, names_a_version
-from jev_plugin.jsontext import digest, encode
+from jev_plugin.jsontext import digest
 from jev_plugin.judge.work import Job, Request
-from jev_plugin.model.answers import Answer
+from jev_plugin.model.answers import Answer, decode_answer, encode_answers
 from jev_plugin.store.cache import Cache, Entry
 from jev_plugin.store.database import HOUR_MS
 
@@ -43,7 +42,7 @@ class Memory:
         self, job: Job, version: str, request: Request, answers: Sequence[Answer], tokens: tuple[int, int]
     ) -> None:
         input_share, output_share = (count / len(answers) for count in tokens)
-        entries = [Entry(encode(answer), input_share, output_share) for answer in answers]
+        entries = [Entry(encode_answers(answer), input_share, output_share) for answer in answers]
         self._cache.put(self._keys(version, request), entries, job.work)
         self._cache.remember_alias(self._endpoint, job.model, version)
 
@@ -57,4 +56,4 @@ class Memory:
 
 
 def answer_of(entry: Entry) -> Answer:
-    return Answer(*json.loads(entry.answer))
+    return decode_answer(entry.answer)

@@ -1,34 +1,51 @@
-"""Typed questions, and the checks that run before anything is sent."""
+"""The three types of question. Each knows its outcomes, how a person names one, and the API's shape of its answer."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
-from jev_plugin.errors import JevError, invalid, unknown
-from jev_plugin.jsontext import Json, check_sendable, digest, encode, parse
+from jev_plugin.errors import invalid, unknown
+from jev_plugin.jsontext import Json, as_text, digest, encode
+from jev_plugin.model.answers import Answer
 
-TYPES = ("noul", "choice", "score")
-MAX_QUESTIONS = 2_000
-MAX_OPTIONS = 255
-MAX_LEVELS = 10
+Outcome = bool | str | int  # yes or no, an option's name, or a level
 
-_FIELDS = ("type", "instructions", "criteria")
-_FIELD_MEANT = dict.fromkeys(("options", "choices", "levels", "labels", "rubric"), "criteria") | dict.fromkeys(
-    ("question", "prompt", "text", "description"), "instructions"
-)
-_TYPE_MEANT = (
-    dict.fromkeys(("boolean", "bool", "yes_no", "binary", "predicate"), "noul")
-    | dict.fromkeys(("enum", "select", "category", "classify"), "choice")
-    | dict.fromkeys(("rating", "scale", "number"), "score")
-)
-_SIDES = {"true": "true", "yes": "true", "false": "false", "no": "false"}
+_YES = {"true", "yes", "y", "t", "1", "1.0"}
+_NO = {"false", "no", "n", "f", "0", "0.0"}
 
 
 @dataclass(frozen=True)
-class Question:
-    type: str
+class Question(ABC):
+    type: ClassVar[str]
+
     instructions: Any = None
     criteria: Any = None
+
+    @property
+    @abstractmethod
+    def outcomes(self) -> tuple[Outcome, ...]:
+        """What can be decided. Answers and labels refer to these by position."""
+
+    @abstractmethod
+    def read_label(self, label: Any, where: str) -> int:
+        """The position of the outcome that a person meant by `label`."""
+
+    @abstractmethod
+    def answer_json(self, answer: Answer) -> Json:
+        """The answer in the API's own shape."""
+
+    @abstractmethod
+    def without_text(self) -> "Question":
+        """The same shape with none of the words, for a history that keeps no text."""
+
+    def name_of(self, position: int) -> str:
+        return str(self.outcomes[position])
+
+    def measured(self, answer: Answer) -> float | str:
+        """The one value that stands for an answer."""
+        return answer.value
 
     def to_json(self) -> Json:
         fields = {"type": self.type, "instructions": self.instructions, "criteria": self.criteria}
@@ -39,27 +56,108 @@ class Question:
         return encode(self.to_json())
 
     @cached_property
-    def outcomes(self) -> tuple[Any, ...]:
-        """What can be decided, by position: booleans, option names or levels."""
-        if self.type == "noul":
-            return (False, True)
-        return tuple(self.criteria if self.type == "choice" else range(len(self.criteria)))
-
-    @cached_property
     def wording(self) -> str:
         """A short fingerprint that changes whenever the wording does."""
         return digest(self.wire).hex()[:12]
 
-    def without_text(self) -> "Question":
-        """The same shape with none of the words, for a history that keeps no text."""
-        if self.type == "noul":
-            return Question("noul")
-        if self.type == "choice":
-            return Question("choice", None, {f"option {n}": None for n in range(1, len(self.criteria) + 1)})
-        return Question("score", None, [f"level {level}" for level in self.outcomes])
+
+class Noul(Question):
+    """A yes-or-no question. `criteria` may describe the two sides, as `{"true": …, "false": …}`."""
+
+    type = "noul"
+
+    @property
+    def outcomes(self) -> tuple[bool, bool]:
+        return (False, True)
+
+    def name_of(self, position: int) -> str:
+        return "yes" if position else "no"
+
+    def read_label(self, label: Any, where: str) -> int:
+        text = as_text(label).strip()
+        if text.lower() not in _YES | _NO:
+            raise invalid(f"{where} is {text[:60]!r}, but the question is a noul. Use true or false.")
+        return int(text.lower() in _YES)
+
+    def answer_json(self, answer: Answer) -> Json:
+        return {"type": "noul", "noul": answer.value}
+
+    def without_text(self) -> "Noul":
+        return Noul()
+
+
+class Choice(Question):
+    """A question with one right option. `criteria` maps each option's name to its description, or to None."""
+
+    type = "choice"
+
+    @cached_property
+    def outcomes(self) -> tuple[str, ...]:
+        return tuple(self.criteria)
+
+    def measured(self, answer: Answer) -> str:
+        return self.outcomes[answer.pick]
+
+    def read_label(self, label: Any, where: str) -> int:
+        if isinstance(label, str) and label in self.criteria:
+            return self.outcomes.index(label)
+        text = as_text(label).strip()
+        position = _position_in_any_case(text, self.outcomes)
+        if position is None:
+            raise unknown(f"option in {where}", text, self.outcomes)
+        return position
+
+    def answer_json(self, answer: Answer) -> Json:
+        return {
+            "type": "choice",
+            "choice": self.outcomes[answer.pick],
+            "confidence": answer.certainty,
+            "probabilities": dict(zip(self.outcomes, answer.probabilities, strict=True)),
+        }
+
+    def without_text(self) -> "Choice":
+        return Choice(None, {f"option {n}": None for n in range(1, len(self.criteria) + 1)})
+
+
+class Score(Question):
+    """A question whose answer is a level from 0. `criteria` describes each level, lowest first."""
+
+    type = "score"
+
+    @cached_property
+    def outcomes(self) -> tuple[int, ...]:
+        return tuple(range(len(self.criteria)))
+
+    def read_label(self, label: Any, where: str) -> int:
+        text = as_text(label).strip()
+        descriptions = [as_text(level) for level in self.criteria]
+        # Where the levels are themselves called "1" to "5", a label that is text means a name and not a position.
+        has_numbers_for_names = any(description.strip().isdigit() for description in descriptions)
+        is_a_name = isinstance(label, str) and has_numbers_for_names
+        if not is_a_name and text.removesuffix(".0") in map(str, self.outcomes):
+            return int(text.removesuffix(".0"))
+        position = _position_in_any_case(text, descriptions)
+        if position is None:
+            top = len(descriptions) - 1
+            raise invalid(f"{where} is {text[:60]!r}. Use a level from 0 to {top}, or a level's exact text.")
+        return position
+
+    def answer_json(self, answer: Answer) -> Json:
+        levels = [str(level) for level in self.outcomes]
+        return {
+            "type": "score",
+            "score": answer.value,
+            "legend": dict(zip(levels, self.criteria, strict=True)),
+            "confidence": answer.certainty,
+            "probabilities": dict(zip(levels, answer.probabilities, strict=True)),
+        }
+
+    def without_text(self) -> "Score":
+        return Score(None, [f"level {level}" for level in self.outcomes])
 
 
 Questions = dict[str, Question]
+QUESTION_TYPES: dict[str, type[Question]] = {"noul": Noul, "choice": Choice, "score": Score}
 
 
 def questions_to_json(questions: Questions) -> Json:
@@ -67,125 +165,18 @@ def questions_to_json(questions: Questions) -> Json:
 
 
 def questions_from_json(stored: Json) -> Questions:
-    return {name: Question(**fields) for name, fields in stored.items()}
+    """Questions that were checked before they were stored."""
+    return {
+        name: QUESTION_TYPES[fields["type"]](fields.get("instructions"), fields.get("criteria"))
+        for name, fields in stored.items()
+    }
 
 
-def check_state(state: Any, field: str = "state") -> Any:
-    if not isinstance(state, str | dict | list):
-        raise invalid(f"{field} must be text, an object or a list: the evidence to judge.")
-    if _is_blank(state):
-        raise invalid(f"{field} is empty. Send the evidence to judge.")
-    check_sendable(state, field)
-    return state
+def answers_to_json(questions: Questions, answers: Sequence[Answer]) -> Json:
+    pairs = zip(questions.items(), answers, strict=True)
+    return {name: question.answer_json(answer) for (name, question), answer in pairs}
 
 
-def check_questions(raw: Any) -> Questions:
-    """Repair what has only one reading, and refuse the rest by field."""
-    if isinstance(raw, str):
-        raw = parse(raw, "questions")
-    if isinstance(raw, list):
-        raw = _keyed_by_id(raw)
-    if not isinstance(raw, dict) or not raw:
-        raise invalid(
-            "questions must be an object with at least one entry, such as "
-            '{"urgent": {"type": "noul", "instructions": "Is this urgent?"}}.'
-        )
-    if isinstance(raw.get("type"), str) and raw["type"] in TYPES:
-        raise invalid('questions holds one bare question. Give it an id: {"my_id": {"type": …}}.')
-    if len(raw) > MAX_QUESTIONS:
-        raise invalid(f"There are {len(raw)} questions and the limit is {MAX_QUESTIONS}. Use jev_map for many items.")
-    check_sendable(raw, "questions")
-    if any(not name.strip() for name in raw):
-        raise invalid("questions has an empty id. Give every question a name.")
-    return {name: check_question(fields, f"questions.{name}") for name, fields in raw.items()}
-
-
-def check_question(fields: Any, where: str) -> Question:
-    if isinstance(fields, str) and fields.lstrip().startswith("{"):
-        fields = parse(fields, where)
-        check_sendable(fields, where)
-    if not isinstance(fields, dict):
-        raise invalid(f'{where} must be an object, such as {{"type": "noul", "instructions": "…"}}.')
-    for name in fields:
-        if name not in _FIELDS:
-            raise unknown(f"field of {where}", name, _FIELDS, meant=_FIELD_MEANT.get(name))
-    if "type" not in fields:
-        raise invalid(f"{where}.type is missing. Use noul (yes or no), choice (one of N) or score (a level).")
-    kind = str(fields["type"]).strip().lower()
-    if kind not in TYPES:
-        raise unknown(f"{where}.type", fields["type"], TYPES, meant=_TYPE_MEANT.get(kind))
-    instructions = _content(fields.get("instructions"), f"{where}.instructions")
-    criteria = fields.get("criteria")
-    if isinstance(criteria, str) and criteria.lstrip().startswith(("{", "[")):
-        criteria = parse(criteria, f"{where}.criteria")
-        check_sendable(criteria, f"{where}.criteria")
-    check = {"noul": _sides, "choice": _options, "score": _levels}[kind]
-    criteria = check(criteria, f"{where}.criteria")
-    if instructions is None and criteria is None:
-        raise invalid(f"{where}.instructions is missing. Write the whole question there: Jev never sees the id.")
-    return Question(kind, instructions, criteria)
-
-
-def _keyed_by_id(entries: list[Any]) -> Json:
-    keyed: Json = {}
-    for position, entry in enumerate(entries):
-        if not isinstance(entry, dict) or not isinstance(entry.get("id"), str):
-            raise invalid(f"questions.{position} needs an id. Or send questions as an object keyed by id.")
-        if entry["id"] in keyed:
-            raise invalid(f"questions has the id {entry['id']!r} twice. Give each question its own.")
-        keyed[entry["id"]] = {name: value for name, value in entry.items() if name != "id"}
-    return keyed
-
-
-def _is_blank(value: Any) -> bool:
-    return not value or (isinstance(value, str) and value.isspace())
-
-
-def _content(value: Any, where: str) -> Any:
-    if value is not None and not isinstance(value, str | dict | list):
-        raise invalid(f"{where} must be text, an object or a list. Describe it in words.")
-    return None if _is_blank(value) else value
-
-
-def _sides(criteria: Any, where: str) -> Json | None:
-    if not criteria:
-        return None
-    if not isinstance(criteria, dict):
-        raise invalid(f'{where} of a noul must be {{"true": "…", "false": "…"}}, or left out.')
-    sides: Json = {}
-    for name, description in criteria.items():
-        side = _SIDES.get(name.strip().lower())
-        if side is None:
-            raise unknown(f"side in {where}", name, ("true", "false"))
-        if side in sides:
-            raise invalid(f"{where} describes the {side} side twice. Keep one.")
-        sides[side] = _content(description, f"{where}.{name}")
-    return sides if any(sides.values()) else None
-
-
-def _options(criteria: Any, where: str) -> Json:
-    if isinstance(criteria, list) and all(isinstance(name, str) for name in criteria):
-        if len(set(criteria)) < len(criteria):
-            raise invalid(f"{where} names an option twice. Keep one.")
-        criteria = dict.fromkeys(criteria)
-    if not isinstance(criteria, dict):
-        raise invalid(f'{where} of a choice must map option names to descriptions: {{"billing": "Refunds", …}}.')
-    if not 2 <= len(criteria) <= MAX_OPTIONS:
-        raise _wrong_count(where, len(criteria), f"A choice needs 2 to {MAX_OPTIONS} options")
-    return {name: _content(description, f"{where}.{name}") for name, description in criteria.items()}
-
-
-def _levels(criteria: Any, where: str) -> list[Any]:
-    if not isinstance(criteria, list):
-        raise invalid(f'{where} of a score must be a list of levels, lowest first: ["Calm", "Annoyed", …].')
-    if not 2 <= len(criteria) <= MAX_LEVELS:
-        raise _wrong_count(where, len(criteria), f"A score needs 2 to {MAX_LEVELS} levels")
-    for level, description in enumerate(criteria):
-        if _content(description, f"{where}.{level}") is None:
-            raise invalid(f"{where}.{level} is empty. Describe the situation that each level stands for.")
-    return criteria
-
-
-def _wrong_count(where: str, count: int, rule: str) -> JevError:
-    advice = "with one, the answer is always certain, so ask a noul" if count < 2 else "merge or split them"
-    return invalid(f"{where} has {count}. {rule}: {advice}.")
+def _position_in_any_case(text: str, names: Sequence[str]) -> int | None:
+    matches = [position for position, name in enumerate(names) if name.strip().casefold() == text.casefold()]
+    return matches[0] if len(matches) == 1 else None

@@ -1,10 +1,13 @@
 """Tuned thresholds, and what they make of an answer."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-from jev_plugin.jsontext import Json, digest, encode
+from jev_plugin.jsontext import digest, encode
 from jev_plugin.model.answers import Answer
 from jev_plugin.model.questions import Question, Questions
+
+Gate = Literal["accepted", "rejected", "review"]
 
 
 @dataclass(frozen=True)
@@ -17,16 +20,11 @@ class Threshold:
     wording: str | None = None
     layout: str | None = None
 
-    def gate(self, answer: Answer) -> str:
+    def gate(self, answer: Answer) -> Gate:
         strength = gated_probability(answer)
         if self.accept is not None and strength >= self.accept:
             return "accepted"
         return "rejected" if self.reject is not None and strength <= self.reject else "review"
-
-    def decide(self, answer: Answer) -> int:
-        """The decision under these thresholds. They can turn a noul, but never pick another option."""
-        gate = self.gate(answer)
-        return answer.pick if answer.probabilities or gate == "review" else int(gate == "accepted")
 
 
 Thresholds = dict[str, Threshold]
@@ -40,11 +38,6 @@ def gated_probability(answer: Answer) -> float:
 def wording_of(question: Question, context: object) -> str:
     """The shared context is part of what was asked, so it counts as wording."""
     return question.wording if context is None else digest(question.wire + encode(context)).hex()[:12]
-
-
-def add_gates(answers_json: Json, answers: dict[str, Answer], thresholds: Thresholds) -> None:
-    for name, threshold in thresholds.items():
-        answers_json[name]["gate"] = threshold.gate(answers[name])
 
 
 def drift_warnings(

@@ -58,7 +58,7 @@ class Masker:
     def question(self, question: Question) -> Question:
         # An option may well be called "password": its description is no secret.
         instructions, criteria = self.content([question.instructions, question.criteria], by_field_name=False)
-        return Question(question.type, instructions, criteria)
+        return type(question)(instructions, criteria)
 
     def _under_secret_name(self, field: str, value: Any) -> Any:
         if isinstance(value, list):

@@ -12,8 +12,8 @@ from jev_plugin.config.keys import bridge_home
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form, Judge
-from jev_plugin.model.answers import Answer, read_label
-from jev_plugin.model.questions import Question, Questions
+from jev_plugin.model.answers import Answer
+from jev_plugin.model.questions import QUESTION_TYPES, Questions, questions_from_json
 from jev_plugin.model.vocabulary import VERDICTS
 from jev_plugin.reports.review import Target, record
 from jev_plugin.store.bridge_file import claim_import, read_bridge_table
@@ -110,12 +110,12 @@ def _loaded(text: str | None) -> Any:
 def _questions(stored: Any, answers: Json) -> Questions:
     """Where jev-bridge kept no text, the answers still show each question's shape."""
     if isinstance(stored, dict):
-        return {name: Question(q["type"], q.get("instructions"), q.get("criteria")) for name, q in stored.items()}
+        return questions_from_json(stored)
     shapes = {}
     for name, answer in answers.items():
         outcomes = answer.get("probabilities") or {}
         criteria = {"choice": dict.fromkeys(outcomes), "score": sorted(outcomes)}.get(answer.get("type"))
-        shapes[name] = Question(answer.get("type", "noul"), None, criteria)
+        shapes[name] = QUESTION_TYPES[answer.get("type", "noul")](None, criteria)
     return shapes
 
 
@@ -133,7 +133,7 @@ def _review(judge: Judge, row: Row, questions: Questions) -> Review:
     labels, unread = {}, {}
     for name, label in (_loaded(row["expected"]) or {}).items():
         try:
-            labels[name] = read_label(questions[name], label, name)
+            labels[name] = questions[name].read_label(label, name)
         except (JevError, KeyError):
             unread[name] = label
     note = "\n".join(filter(None, [row["note"], f"Labels that fit no question: {encode(unread)}" if unread else None]))

@@ -10,8 +10,8 @@ from jev_plugin.errors import shortened
 from jev_plugin.jsontext import Json, as_text, encode
 from jev_plugin.judge import Judge
 from jev_plugin.judge.work import dollars
-from jev_plugin.model.answers import UNCERTAIN_BELOW, answers_to_json, decode_answers, measured
-from jev_plugin.model.questions import questions_to_json
+from jev_plugin.model.answers import UNCERTAIN_BELOW, decode_answers
+from jev_plugin.model.questions import answers_to_json, questions_to_json
 from jev_plugin.model.statistics import percentiles
 from jev_plugin.reports.review import Standing, accuracy
 from jev_plugin.reports.usage import window_of
@@ -190,4 +190,4 @@ def _digest(judge: Judge, call: Row) -> str | None:
     if not call["answers"]:
         return None
     pairs = zip(judge.store.history.questions_of(call).items(), decode_answers(call["answers"]), strict=True)
-    return shortened(", ".join(f"{name}={measured(question, answer)}" for (name, question), answer in pairs), 300)
+    return shortened(", ".join(f"{name}={question.measured(answer)}" for (name, question), answer in pairs), 300)

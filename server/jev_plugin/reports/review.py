@@ -9,7 +9,7 @@ from jev_plugin.bulk.stored_run import StoredRun, find_call, wording_key
 from jev_plugin.errors import invalid, listed, unknown
 from jev_plugin.jsontext import Json, as_text, check_sendable
 from jev_plugin.judge import Judge
-from jev_plugin.model.answers import decode_answers, read_labels
+from jev_plugin.model.answers import decode_answers
 from jev_plugin.model.questions import Questions
 from jev_plugin.model.statistics import proportion
 from jev_plugin.model.vocabulary import VERDICTS
@@ -120,6 +120,13 @@ class Target:
         if all(right):
             return "correct" if len(right) == len(decided) else standing.verdict
         return "incorrect" if not any(right) and len(right) == len(decided) else "partial"
+
+
+def read_labels(questions: Questions, expected: Json, where: str) -> dict[str, int]:
+    for name in expected:
+        if name not in questions:
+            raise unknown(f"question in {where}", name, questions)
+    return {name: questions[name].read_label(label, f"{where}.{name}") for name, label in expected.items()}
 
 
 def review(judge: Judge, arguments: Json, author: str) -> Json:

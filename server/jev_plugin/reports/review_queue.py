@@ -7,8 +7,8 @@ from itertools import islice
 from jev_plugin.bulk.stored_run import StoredRun, find_call
 from jev_plugin.jsontext import Json
 from jev_plugin.judge import Judge
-from jev_plugin.model.answers import answers_to_json, decode_answers
-from jev_plugin.model.questions import questions_to_json
+from jev_plugin.model.answers import decode_answers
+from jev_plugin.model.questions import answers_to_json, questions_to_json
 from jev_plugin.reports.review import Target
 from jev_plugin.reports.usage import window_of
 from jev_plugin.store.database import Row

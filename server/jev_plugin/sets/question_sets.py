@@ -7,7 +7,8 @@ from typing import Any
 
 from jev_plugin.errors import JevError, invalid, unknown
 from jev_plugin.jsontext import Json, check_sendable, encode
-from jev_plugin.model.questions import Questions, check_questions
+from jev_plugin.model.checks import check_questions
+from jev_plugin.model.questions import Questions
 from jev_plugin.model.thresholds import Threshold, Thresholds
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sources.atomic_file import replacing

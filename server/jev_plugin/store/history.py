@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from jev_plugin.jsontext import encode
-from jev_plugin.model.answers import Answer
+from jev_plugin.model.answers import Answer, encode_answers
 from jev_plugin.model.questions import Questions, questions_from_json, questions_to_json
 from jev_plugin.store.database import Database, Row
 from jev_plugin.store.retention import Retention
@@ -99,7 +99,7 @@ class History:
                 "has_text": has_text,
                 "question_count": len(questions),
                 "certainty": min(answer.certainty for answer in call.answers) if call.answers else None,
-                "answers": encode(call.answers) if call.answers else None,
+                "answers": encode_answers(call.answers) if call.answers else None,
                 "state_hash": state_hash and state_hash.hex(),
                 "questions_hash": asked_hash.hex(),
                 "state_id": self._text_id(state_hash, call.state) if has_text and state_hash else None,

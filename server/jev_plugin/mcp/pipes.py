@@ -18,12 +18,15 @@ _TOO_LARGE = (
 
 
 class Pipes:
-    """Takes the two descriptors for the protocol alone. Whatever else prints goes to stderr."""
+    """Takes the two descriptors for the protocol alone. Whatever else prints goes to stderr, and stdin is empty."""
 
     def __init__(self, before_closing: Callable[[], Awaitable[None]]) -> None:
         self._before_closing = before_closing
         self._input, self._output = os.dup(0), os.dup(1)
         os.dup2(2, 1)
+        null = os.open(os.devnull, os.O_RDONLY)
+        os.dup2(null, 0)  # a child process inherits this one, and must not take the client's messages
+        os.close(null)
         # Files, and anything on Windows, cannot be polled.
         self._is_polled = sys.platform != "win32" and all(map(_is_pipe_or_socket, (self._input, self._output)))
         self._writing = asyncio.Lock()

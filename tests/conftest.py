@@ -84,8 +84,8 @@ def jev(project, monkeypatch):
 def serve(project):
     with ExitStack() as stack:
 
-        def start(version="2025-11-25", **environment):
-            return stack.enter_context(McpClient(version=version, env=os.environ | environment))
+        def start(version="2025-11-25", roots=None, **environment):
+            return stack.enter_context(McpClient(version=version, roots=roots, env=os.environ | environment))
 
         yield start
 

@@ -9,6 +9,7 @@ import pytest
 
 from tests.conftest import require
 from tests.support.claude_code import ClaudeCode, text_of, tool_results
+from tests.support.files import commit_all, paths_sent, write_files
 from tests.support.installing import OUTER_ENVIRONMENT, ROOT
 from tests.support.mcp_client import JEV
 from tests.support.samples import REFUND, STATE, write_tickets
@@ -20,6 +21,8 @@ ASK = (PREFIX + "jev_ask", {"state": STATE, "questions": {"refund": REFUND}})
 MAP = (PREFIX + "jev_map", {"source": "tickets.csv", "set": "triage", "limit": 3})
 GUIDE = ("ReadMcpResourceTool", {"server": "plugin:jev:jev", "uri": "jev://guide"})
 HISTORY = (PREFIX + "jev_history", {})
+MAP_NOTES = (PREFIX + "jev_map", {"source": "**/*.md", "questions": {"refund": REFUND}, "out": "out.csv"})
+ERAS = [{}, {"MCP_PROTOCOL_NEGOTIATION": "legacy"}]
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +66,7 @@ def test_the_plugin_and_its_marketplace_validate_strictly(installed, repository)
         assert "passed" in installed.run("plugin", "validate", "--strict", path)[0]
 
 
-@pytest.mark.parametrize("era", [{}, {"MCP_PROTOCOL_NEGOTIATION": "legacy"}])
+@pytest.mark.parametrize("era", ERAS)
 def test_ask_answers_a_repeat_is_cached_and_the_cost_report_shows_it(claude, api, era):
     asked = claude.converse("Judge it", [ASK, ASK], allow=[PREFIX + "*"], **era)
     assert [(server["name"], server["status"]) for server in asked.start["mcp_servers"]] == [
@@ -145,6 +148,41 @@ def test_the_read_hook_speaks_once_and_only_about_a_large_table(claude, project)
     assert ["jev_map" in output for output in conversation.hook_outputs("PreToolUse")] == [True, False, False]
     assert conversation.seen.count("jev_map can judge them all") == 1
     assert len(conversation.results) == 4
+
+
+@pytest.fixture
+def checkout(project):
+    """A new worktree has the committed note, and lacks the other."""
+    write_files(project, {"committed.md": "in every checkout"})
+    commit_all(project)
+    write_files(project, {"uncommitted.md": "in the main checkout alone"})
+    return project
+
+
+@pytest.mark.parametrize("era", ERAS)
+@pytest.mark.parametrize("flags", [[], ["--settings", '{"disableAllHooks": true}']], ids=["hooks", "roots alone"])
+def test_a_map_follows_the_agent_into_a_worktree(claude, api, checkout, flags, era):
+    script = [("EnterWorktree", {"name": "fix"}), MAP_NOTES]
+    assert claude.converse("Work apart", script, [PREFIX + "*", "EnterWorktree"], flags, **era).results
+    assert paths_sent(api) == ["committed.md"]
+    assert list(checkout.rglob("out.csv")) == [checkout / ".claude/worktrees/fix/out.csv"]
+
+
+def test_a_map_by_an_isolated_agent_uses_its_worktree(claude, api, checkout):
+    task = {"description": "Judge", "prompt": "Judge the notes", "isolation": "worktree", "run_in_background": False}
+    claude.converse("Delegate", [("Agent", task), MAP_NOTES], [PREFIX + "*", "Agent"])
+    assert paths_sent(api) == ["committed.md"]
+    (written,) = checkout.rglob("out.csv")
+    assert written.parent.parent == checkout / ".claude/worktrees"
+
+
+@pytest.mark.parametrize("era", ERAS)
+def test_a_folder_from_add_dir_can_be_mapped(claude, api, tmp_path, era):
+    added = tmp_path.resolve() / "other data"
+    write_files(added, {"note.md": "a refund"})
+    script = [(PREFIX + "jev_map", {"source": str(added), "questions": {"refund": REFUND}})]
+    assert claude.converse("Judge", script, [PREFIX + "*"], ["--add-dir", added], **era).results
+    assert paths_sent(api) == [f"{added}/note.md"]
 
 
 def test_the_web_hook_screens_only_when_its_option_is_on(claude, api):

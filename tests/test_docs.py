@@ -116,7 +116,7 @@ def test_every_tool_that_a_command_or_a_hook_names_exists(serve):
         allowed = set(re.findall(r"mcp__plugin_jev_jev__(\w+)", front["allowed-tools"]))
         assert set(re.findall(r"`(jev_(?!on_path)\w+)`", _read(path))) <= allowed <= names, path.name
     server = serve()
-    assert [server.call(name) for name in set(re.findall(r'"tool": "(\w+)"', _read("hooks/hooks.json")))] == ["{}"] * 2
+    assert [server.call(name) for name in set(re.findall(r'"tool": "(\w+)"', _read("hooks/hooks.json")))] == ["{}"] * 3
 
 
 def test_the_plugin_keeps_to_its_share_of_the_agents_context():

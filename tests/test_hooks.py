@@ -25,6 +25,11 @@ def test_a_large_table_gets_one_local_hint(serve, api, project):
     assert (hints[1:], api.totals.requests) == ([None] * 4, 0)
 
 
+def test_the_read_hook_does_not_look_at_a_network_path(serve, project):
+    large = write_tickets(project / "large.csv", 2000)
+    assert _advice(serve(), "hook_large_read", path=f"/{large}", session="s") is None
+
+
 def test_the_web_screen_is_off_by_default(serve, api):
     assert (_advice(serve(), "hook_screen_web", response=STEERING), api.totals.requests) == (None, 0)
 

@@ -24,8 +24,11 @@ class ToolError(Exception):
 
 
 class McpClient:
-    def __init__(self, command=(JEV, "serve"), version=HANDSHAKES[0], **popen):
+    def __init__(self, command=(JEV, "serve"), version=HANDSHAKES[0], roots=None, **popen):
         self.version = version
+        self.roots = roots  # folders, or None for a client that does not declare the capability
+        self.answers_roots = True
+        self.roots_requests = 0
         self.notifications = []
         self.characters = 0  # what an agent would have written and read
         self._replies = {}
@@ -46,7 +49,7 @@ class McpClient:
         if self.version == MODERN:
             self.greeting = self.request("server/discover")["result"]
         else:
-            terms = {"protocolVersion": self.version, "capabilities": {}, "clientInfo": _CLIENT}
+            terms = {"protocolVersion": self.version, "capabilities": self._capabilities, "clientInfo": _CLIENT}
             self.greeting = self.request("initialize", terms)["result"]
             self.notify("notifications/initialized")
         return self
@@ -82,7 +85,7 @@ class McpClient:
             params["_meta"] = params.get("_meta", {}) | {
                 "io.modelcontextprotocol/protocolVersion": MODERN,
                 "io.modelcontextprotocol/clientInfo": _CLIENT,
-                "io.modelcontextprotocol/clientCapabilities": {},
+                "io.modelcontextprotocol/clientCapabilities": self._capabilities,
             }
         self.write(json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params}).encode())
         return number
@@ -119,9 +122,33 @@ class McpClient:
     def call(self, name, **arguments):
         return self.result_of(self.start_call(name, **arguments))
 
+    def call_as(self, tool_use_id, name, **arguments):
+        """As Claude Code calls a tool: with the id that its hooks saw, and again with its roots if it is asked."""
+        params = {"name": name, "arguments": arguments, "_meta": {"claudecode/toolUseId": tool_use_id}}
+        reply = self.request("tools/call", params)
+        if asked := reply["result"].get("inputRequests"):
+            self.roots_requests += 1
+            answers = {key: self._listed_roots for key in asked if self.answers_roots}
+            again = {"inputResponses": answers, "requestState": reply["result"].get("requestState")}
+            reply = self.request("tools/call", params | again)
+        self._replies[reply["id"]] = reply
+        return self.result_of(reply["id"])
+
+    @property
+    def _capabilities(self):
+        return {} if self.roots is None else {"roots": {}}
+
+    @property
+    def _listed_roots(self):
+        return {"roots": [{"uri": folder.as_uri()} for folder in self.roots]}
+
     def _take_one(self):
         message = self.read()
-        if "method" in message:
+        if message.get("method") == "roots/list":
+            self.roots_requests += 1
+            if self.answers_roots:
+                self.write(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": self._listed_roots}).encode())
+        elif "method" in message:
             self.notifications.append(message)
         else:
             self._replies[message["id"]] = message

@@ -5,6 +5,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -17,7 +18,6 @@ from jev_plugin.model.answers import Answer, decode_answers
 from jev_plugin.model.decisions import decide
 from jev_plugin.model.questions import Question
 from jev_plugin.model.thresholds import Threshold
-from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sources.source import Source, SourceSpec
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
@@ -74,7 +74,8 @@ def _source_again(run: StoredRun, output: Output) -> Source | None:
     """None for inline items and standard input, of which only the masked copy remains."""
     if not run.can_be_read_again:
         return None
-    workspace = Workspace(Path(run.call["project"]), run.judge.settings, run.judge.workspace.confined)
+    project = Path(run.call["project"])
+    workspace = replace(run.judge.workspace, root=Path(run.details.get("root", project)), started_in=project)
     never_read = [output.path, *map(Path, run.details["outputs"])]
     spec = SourceSpec(**run.words["spec"])
     return Source(workspace, spec, run.judge.new_masker(), run.details["most_tokens"], never_read)

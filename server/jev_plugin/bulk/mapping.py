@@ -195,6 +195,7 @@ class _Mapping:
             "fingerprint": store.db.fingerprint(self._source.fingerprint).hex(),
             "context_hash": store.db.fingerprint(self._form.context or "").hex(),
             "most_tokens": self._most_tokens,
+            "root": str(self._judge.workspace.root),
             "is_sample": self._is_sample,
             "is_one_table": self._source.is_one_table,
             "outputs": [str(self._output.path)] if self._output else [],

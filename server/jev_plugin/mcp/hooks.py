@@ -1,13 +1,13 @@
-"""Two tools that hooks call and the model never sees. They fail open: any trouble is silence."""
+"""The tools that hooks call and the model never sees. They fail open: any trouble is silence."""
 
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Judge
+from jev_plugin.mcp.checkout import CheckoutTracker
 from jev_plugin.web_screen import steering_probability
 
 LARGE_FILE_BYTES = 40_000
@@ -16,10 +16,12 @@ _SCREEN_LIMIT_S = 4
 
 
 class Hooks:
-    def __init__(self, open_judge: Callable[[], Judge]) -> None:
+    def __init__(self, open_judge: Callable[[], Judge], checkouts: CheckoutTracker) -> None:
         self._open_judge = open_judge
+        self._checkouts = checkouts
         self._hinted: set[tuple[str, str]] = set()
         self._handlers = {
+            "hook_note_cwd": ("PreToolUse", self._note_cwd),
             "hook_large_read": ("PreToolUse", self._hint_at_map),
             "hook_screen_web": ("PostToolUse", self._screen),
         }
@@ -35,13 +37,17 @@ class Hooks:
         output = {"hookSpecificOutput": {"hookEventName": event, "additionalContext": advice}} if advice else {}
         return {"content": [{"type": "text", "text": encode(output)}]}
 
+    async def _note_cwd(self, given: dict[str, str]) -> None:
+        self._checkouts.note_cwd(given.get("tool_use_id", ""), given.get("cwd", ""))
+
     async def _hint_at_map(self, given: dict[str, str]) -> str | None:
         path, seen = given.get("path", ""), (given.get("session", ""), given.get("path", ""))
-        size = Path(path).stat().st_size
+        workspace = self._checkouts.workspace_at(self._open_judge().workspace, given.get("cwd", ""))
+        size = workspace.locate(path).stat().st_size
         if size < LARGE_FILE_BYTES or seen in self._hinted:
             return None
         self._hinted.add(seen)
-        self._open_judge().workspace.readable_file(path)  # no hint about what jev_map would refuse
+        workspace.readable_file(path)  # no hint about what jev_map would refuse
         return (
             f"This file is {size // 1000:,} KB. To label, filter or rank its rows or lines, jev_map can judge them all "
             "without your reading it."

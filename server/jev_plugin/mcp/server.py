@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from typing import Any
 
 import mcp_types as types
@@ -20,6 +21,7 @@ from jev_plugin.errors import unknown
 from jev_plugin.jsontext import Json
 from jev_plugin.judge import Judge
 from jev_plugin.mcp import resources
+from jev_plugin.mcp.checkout import CheckoutTracker
 from jev_plugin.mcp.hooks import Hooks
 from jev_plugin.mcp.pipes import Pipes
 from jev_plugin.mcp.schemas import INSTRUCTIONS, TOOLS
@@ -38,7 +40,8 @@ Handler = Callable[[Context, Any], Awaitable[Json]]
 class JevServer:
     def __init__(self) -> None:
         self._judges: list[Judge] = []
-        self._hooks = Hooks(self._open_judge)
+        self._checkouts = CheckoutTracker()
+        self._hooks = Hooks(self._open_judge, self._checkouts)
         self._client_name: str | None = None
         self._short_calls = 0
         self._bus = InMemorySubscriptionBus()
@@ -103,10 +106,21 @@ class JevServer:
             return await self._hooks.call(params.name, params.arguments or {})
         if not is_tool(params.name):
             raise MCPError(types.INVALID_PARAMS, unknown("tool", params.name, (tool["name"] for tool in TOOLS)).message)
+        if request := self._checkouts.request_for_roots(context, params):
+            return request
+
+        async def open_judge() -> Judge:
+            judge = self._open_judge()
+            workspace = await self._checkouts.workspace_for(judge.workspace, context, params)
+            if workspace != judge.workspace:
+                judge = copy(judge)
+                judge.workspace = workspace
+            return judge
+
         is_short = params.name not in _LONG_JOBS
         self._short_calls += is_short
         try:
-            result = await call_tool(self._open_judge, context, params.name, params.arguments or {})
+            result = await call_tool(open_judge, context, params.name, params.arguments or {})
         finally:
             self._short_calls -= is_short
         if params.name == "jev_review" and (reviewed := result.get("structuredContent")):
@@ -160,7 +174,7 @@ def _completing(handler: Handler) -> Handler:
 
     async def complete(context: Context, params: Any) -> Json:
         result = await handler(context, params)
-        return result | _COMPLETE if context.protocol_version in MODERN_PROTOCOL_VERSIONS else result
+        return _COMPLETE | result if context.protocol_version in MODERN_PROTOCOL_VERSIONS else result
 
     return complete
 

@@ -81,9 +81,9 @@ def is_tool(name: str) -> bool:
     return name in _JOBS
 
 
-async def call_tool(open_judge: Callable[[], Judge], context: Context, name: str, given: Json) -> Json:
+async def call_tool(open_judge: Callable[[], Awaitable[Judge]], context: Context, name: str, given: Json) -> Json:
     try:
-        judge = open_judge()
+        judge = await open_judge()
         result = await _JOBS[name](judge, check_arguments(_SCHEMAS[name], given), Reporter(context))
     except JevError as error:
         return _failure(error)

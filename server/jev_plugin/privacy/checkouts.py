@@ -4,6 +4,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from jev_plugin.privacy.paths import is_network_path, real_path
+
+CLAUDE_WORKTREES = "/.claude/worktrees/"  # where Claude Code keeps the worktrees that it makes
 _LONGEST_POINTER_BYTES = 8192
 
 
@@ -16,13 +19,19 @@ class Checkout:
     common_dir: Path  # the `.git` directory that all the repository's worktrees share
     git_dir: Path  # this working tree's own part of it
 
+    def linked_worktrees(self) -> set[Path]:
+        """The top of each working tree of this repository, except the main one."""
+        markers = (_follow(pointer) for pointer in self.common_dir.glob("worktrees/*/gitdir"))
+        # Git's list lacks this one if it was moved by hand.
+        return {self.top, *(marker.parent for marker in markers if marker)} - {self.main}
+
 
 def find_checkout(folder: Path) -> Checkout | None:
     """The innermost working tree that holds the folder. A submodule is a repository of its own."""
-    real = Path(os.path.realpath(folder))
+    real = real_path(folder)
     for top in (real, *real.parents):
         marker = top / ".git"
-        git_dir = Path(os.path.realpath(marker)) if os.path.isdir(marker) else _follow(marker, prefix="gitdir:")
+        git_dir = real_path(marker) if os.path.isdir(marker) else _follow(marker, prefix="gitdir:")
         if git_dir is not None:
             return _describe(top, git_dir)
     return None
@@ -38,16 +47,18 @@ def _describe(top: Path, git_dir: Path) -> Checkout:
 
 
 def _follow(pointer: Path, prefix: str = "") -> Path | None:
-    """The directory that one of git's one-line files names, if it exists."""
+    """The path that one of git's one-line files names, if it exists."""
     if not os.path.isfile(pointer):
         return None
     try:
         with pointer.open("rb") as file:
             line = os.fsdecode(file.readline(_LONGEST_POINTER_BYTES))
-        target = line.removeprefix(prefix).strip()
-        if not line.startswith(prefix) or not target:
+        name = line.removeprefix(prefix).strip()
+        if not line.startswith(prefix) or not name:
             return None
-        directory = Path(os.path.realpath(pointer.parent / target))
+        if is_network_path(name) and not is_network_path(str(pointer)):
+            return None
+        target = real_path(pointer.parent / name)
     except (OSError, ValueError):
         return None
-    return directory if os.path.isdir(directory) else None
+    return target if os.path.exists(target) else None

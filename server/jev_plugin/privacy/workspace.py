@@ -1,41 +1,21 @@
 """Which paths may be read, sent and written."""
 
-import json
 import os
-import re
-from collections.abc import Callable, Iterator
+import posixpath
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
 
 from jev_plugin.config.settings import Settings
 from jev_plugin.errors import invalid
+from jev_plugin.privacy.credential_files import is_credential_file
+from jev_plugin.privacy.paths import as_posix, as_prefix, is_glob, is_network_path, real_path
+from jev_plugin.privacy.permission_rules import PermissionRules
 
-_CREDENTIAL_FOLDERS = {
-    ".aws",
-    ".azure",
-    ".ssh",
-    ".gnupg",
-    ".kube",
-    ".docker",
-    ".git",
-    "gcloud",
-    ".jev-bridge",
-}
-_CREDENTIAL_FILE = re.compile(
-    r"""\.env.* | .*\.env | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials | \.dockercfg
-      | id_(rsa|dsa|ecdsa|ed25519)(_sk)? | .*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate(\.backup)?)
-      | \.?(credentials|secrets?)(\.(json|ya?ml|toml|ini|cfg|conf|xml|txt|csv))? | kubeconfig | \.vault-token
-      | (service[-_]?account|client_secret).*\.json | application_default_credentials\.json""",
-    re.VERBOSE,
-)
-_READ_RULE = re.compile(r"Read(?:\((.*)\))?", re.DOTALL)
-_MANAGED_SETTINGS = (
-    "/etc/claude-code/managed-settings.json",
-    "/Library/Application Support/ClaudeCode/managed-settings.json",
-    "C:/Program Files/ClaudeCode/managed-settings.json",
-)
+__all__ = ["Workspace", "current_project", "is_glob", "real_path"]
+
 _NEVER_WRITTEN = {".git", ".claude"}
+_REASONS = {"deny": "denied by Claude Code settings", "ask": "under an ask rule in Claude Code settings"}
 
 
 def current_project() -> Path:
@@ -46,14 +26,17 @@ def current_project() -> Path:
 class Workspace:
     """A tool is confined to the project. The command line is not, because the user typed the path."""
 
-    root: Path
+    root: Path  # what relative paths start from
     settings: Settings
     confined: bool
+    added: tuple[Path, ...] = ()  # folders that the client allows too
+    started_in: Path | None = None  # the project that the agent left for a worktree; it stays allowed, with its rules
 
     def locate(self, name: str) -> Path:
         """The absolute path with its links still in place, once its target is known to be allowed."""
         if not name.strip() or "\0" in name:
             raise invalid("A path is empty or holds a NUL. Name a file, a folder or a glob.")
+        self.refuse_network_path(name)
         path = Path(os.path.normpath(self.root / os.path.expanduser(name)))
         real = real_path(path)
         if self.allows(real):
@@ -67,14 +50,28 @@ class Workspace:
             f"{name} leads outside the project ({self.root}). Copy it into the project, or {self._how_to_allow(real)}"
         )
 
+    def refuse_network_path(self, name: str) -> None:
+        """Call this before anything looks a name up on the disk. A share that the user has allowed passes."""
+        if not is_network_path(name):
+            return
+        path = PurePath(os.path.normpath(name))
+        if not any(map(path.is_relative_to, (*self._projects, *self.added, *self.settings.allowed_dirs))):
+            raise invalid(
+                f"{name} is a network path, which is not opened. Copy the file into the project, or have the user add "
+                f"its folder to JEV_ALLOWED_DIRS in {self.settings.env_file}."
+            )
+
     def locate_for_writing(self, name: str) -> Path:
         typed = self.locate(name)
         path = real_path(typed)
+        rules = PermissionRules(("Edit", "Write"), self._projects) if self.confined else None
         for route in (typed, path):
             # A project may itself lie under `.claude`, as a worktree does.
             inner = route.relative_to(self.root) if route.is_relative_to(self.root) else route
             if _NEVER_WRITTEN & {part.lower() for part in inner.parts}:
                 raise invalid(f"{name} is under .git or .claude, where nothing is written. Choose another folder.")
+            if rules and (verdict := rules.verdict(*_split(route))):
+                raise invalid(f"{name} is not written, since editing it is {_REASONS[verdict]}. Choose another path.")
         return path
 
     def readable_file(self, name: str) -> Path:
@@ -91,30 +88,42 @@ class Workspace:
     def allows(self, real: Path) -> bool:
         return not self.confined or any(real.is_relative_to(folder) for folder in self._allowed_folders)
 
-    def withheld(self, path: PurePath) -> str | None:
-        """Why this file must not leave the machine, if it must not."""
-        *folders, name = self.name_of(path).lower().split("/")
-        if _CREDENTIAL_FILE.fullmatch(name) or _CREDENTIAL_FOLDERS.intersection(folders):
+    def withheld(self, path: str | PurePath) -> str | None:
+        """Why the file at this absolute path must not leave the machine, if it must not."""
+        folder, name = _split(path)
+        if is_credential_file(folder.removeprefix(self._lower_prefix), name):
             return "credential file"
-        posix = path.as_posix().lower()  # many disks ignore letter case
-        for base, matches in self._deny_rules:
-            if posix.startswith(base) and matches(posix[len(base) :]):
-                return "denied by Claude Code settings"
-        return None
+        verdict = self._read_rules.verdict(folder, name)
+        return _REASONS[verdict] if verdict else None
 
-    def name_of(self, path: PurePath) -> str:
-        return path.as_posix().removeprefix(self._prefix)
+    def name_of(self, path: str | PurePath) -> str:
+        return as_posix(path).removeprefix(self._prefix)
+
+    def read_deny_rules_again(self) -> None:
+        """A server lives long, and the user may add a rule meanwhile."""
+        self.__dict__.pop("_read_rules", None)
+
+    @cached_property
+    def _read_rules(self) -> PermissionRules:
+        return PermissionRules(("Read",), self._projects)
+
+    @property
+    def _projects(self) -> list[Path]:
+        return [self.root, self.started_in] if self.started_in else [self.root]
 
     @cached_property
     def _prefix(self) -> str:
-        return _as_prefix(self.root)
+        return as_prefix(self.root)
+
+    @cached_property
+    def _lower_prefix(self) -> str:
+        return self._prefix.lower()
 
     @cached_property
     def _allowed_folders(self) -> list[Path]:
-        is_too_wide = real_path(Path.home()).is_relative_to(self.root) or self.root.parent == self.root
+        offered = [folder for folder in (*self._projects, *self.added) if not _is_too_wide(folder)]
         # A relative entry would mean a different folder in every project.
-        extra = [real_path(folder) for folder in self.settings.allowed_dirs if folder.is_absolute()]
-        return extra if is_too_wide else [self.root, *extra]
+        return offered + [real_path(folder) for folder in self.settings.allowed_dirs if folder.is_absolute()]
 
     def _how_to_allow(self, real: Path) -> str:
         folder = real if os.path.isdir(real) else real.parent
@@ -123,62 +132,15 @@ class Workspace:
             f"{os.pathsep!r})."
         )
 
-    def read_deny_rules_again(self) -> None:
-        """A server lives long, and the user may add a rule meanwhile."""
-        self.__dict__.pop("_deny_rules", None)
 
-    @cached_property
-    def _deny_rules(self) -> list[tuple[str, Callable[[str], bool]]]:
-        """Each `Read(...)` rule, as the folder that it starts from and a gitignore pattern."""
-        rules: list[tuple[str, Callable[[str], bool]]] = []
-        user_folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-        files = [(Path(name), self.root) for name in _MANAGED_SETTINGS] + [(user_folder / "settings.json", user_folder)]
-        # Started in a subfolder, the repository's own settings still count.
-        for folder in (self.root, *self.root.parents):
-            files += [(folder / ".claude" / name, folder) for name in ("settings.json", "settings.local.json")]
-        for file, origin in files:
-            for pattern in _denied_to_read(file):
-                from pathspec import GitIgnoreSpec
-
-                for base, anchored in self._anchor(pattern, origin):
-                    matches = GitIgnoreSpec.from_lines([anchored.lower()]).match_file
-                    rules += [(_as_prefix(folder).lower(), matches) for folder in {base, real_path(base)}]
-        return rules
-
-    def _anchor(self, pattern: str, origin: Path) -> Iterator[tuple[Path, str]]:
-        if self.root.drive and re.match(r"//[a-zA-Z]/", pattern):  # on Windows, `//c/…`
-            yield Path(f"{pattern[2]}:/"), pattern[3:]
-        elif pattern.startswith("//"):
-            yield Path(self.root.anchor), pattern[1:]
-        elif pattern.startswith("~/"):
-            yield Path.home(), pattern[1:]
-        elif pattern.startswith("/"):
-            yield from ((base, pattern) for base in {origin, self.root})
-        else:
-            # Where a rule could be read two ways, the wider reading wins.
-            yield from ((base, "**/" + pattern.removeprefix("./")) for base in {origin, self.root})
+def _is_too_wide(folder: Path) -> bool:
+    return real_path(Path.home()).is_relative_to(folder) or folder.parent == folder
 
 
-def is_glob(name: str) -> bool:
-    return any(character in name for character in "*?[{")
-
-
-def real_path(path: Path) -> Path:
-    """Unlike `Path.resolve`, this does not raise on a loop of links."""
-    return Path(os.path.realpath(path))
-
-
-def _as_prefix(folder: Path) -> str:
-    return folder.as_posix().rstrip("/") + "/"
-
-
-def _denied_to_read(file: Path) -> list[str]:
-    try:
-        rules = json.loads(file.read_bytes().strip() or b"{}").get("permissions", {}).get("deny", [])
-        return [found[1] or "//**" for rule in rules if (found := _READ_RULE.fullmatch(rule.strip()))]
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    except (OSError, ValueError, AttributeError, TypeError) as error:
-        raise invalid(
-            f"Cannot read the deny rules in {file} ({error}), so no file is sent. Repair that file."
-        ) from None
+def _split(path: str | PurePath) -> tuple[str, str]:
+    """The folder with its slash, and the name. Both are in lower case, because many disks ignore it."""
+    text = as_posix(path).lower()
+    if "./" in text:  # a path from a diff may hold `..`
+        text = posixpath.normpath(text)
+    folder, slash, name = text.rpartition("/")
+    return folder + slash, name

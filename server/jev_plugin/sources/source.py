@@ -133,7 +133,8 @@ class Source:
 
         outputs = {path.name for path in self._never_read}
         matched = False
-        for path, skipped in find_files(self._workspace, pattern):
+        for found, skipped in find_files(self._workspace, pattern):
+            path = Path(found)
             matched = True
             if (path, None) in seen or (path.name in outputs and real_path(path) in self._never_read):
                 continue
@@ -206,6 +207,7 @@ def _choose_unit(workspace: Workspace, spec: SourceSpec) -> str:
 
 def _named_file(workspace: Workspace, name: str) -> tuple[str, str | None] | None:
     """The file and the sheet that `name` gives outright, or None for a folder or a glob."""
+    workspace.refuse_network_path(name)
     path = workspace.root / os.path.expanduser(name)
     if os.path.exists(path):
         return None if path.is_dir() else (name, None)

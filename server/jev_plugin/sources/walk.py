@@ -1,113 +1,117 @@
 """Finds the files of a folder or a glob, without entering what git ignores."""
 
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from pathspec import GitIgnoreSpec
-from wcmatch import glob
-
 from jev_plugin.errors import invalid
-from jev_plugin.privacy.workspace import Workspace, is_glob, real_path
+from jev_plugin.privacy.checkouts import CLAUDE_WORKTREES, find_checkout
+from jev_plugin.privacy.git_ignore import Rules, ignored_in, rules_inherited_by, rules_of_folder
+from jev_plugin.privacy.paths import as_prefix, is_glob, real_path
+from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sources.atomic_file import DRAFT_SUFFIX
 
-_FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX | glob.IGNORECASE
-
-Rules = tuple[tuple[str, GitIgnoreSpec], ...]  # the folder that each ignore file governs, outermost first
+_LINK = "link"
+_UNREADABLE = "unreadable folder"
+_PASSED_OVER = ("/.git", "/.jev/project-id", DRAFT_SUFFIX)  # how the paths of git's and our own files end
 
 
 class Found(NamedTuple):
-    path: Path
+    path: str  # absolute, with forward slashes
     skipped: str | None = None
 
 
 def find_files(workspace: Workspace, name: str) -> Iterator[Found]:
     """In name order. A folder that is named outright is read even if git ignores it."""
+    base, pattern = _split_glob(workspace, name)
+    matcher = _compile(pattern, name)
+    if not os.path.isdir(base):
+        return
+    # The walk takes the real way, since git's rules know no other. Paths are given back as they were typed.
+    real = real_path(base)
+    prefix, real_prefix = as_prefix(base), as_prefix(real)
+    for entry, skipped in _walk_from(real, depth=None if "**" in pattern else pattern.count("/")):
+        inner = entry[len(real_prefix) :]
+        if matcher and not matcher.match(inner) and skipped != _UNREADABLE:
+            continue
+        path = prefix + inner
+        if reason := workspace.withheld(path):
+            yield Found(path, reason)
+        elif skipped == _LINK or (prefix != real_prefix and not skipped):
+            yield Found(path, _fault_of_link(workspace, path))
+        else:
+            yield Found(path, skipped)
+
+
+def _split_glob(workspace: Workspace, name: str) -> tuple[Path, str]:
+    """The folder to start from, and the pattern beneath it. A folder's real name may look like a glob."""
+    workspace.refuse_network_path(name)
     parts = Path(name).parts
     fixed = len(parts)
     while fixed and is_glob(str(Path(*parts[:fixed]))) and not os.path.isdir(workspace.root.joinpath(*parts[:fixed])):
         fixed -= 1
-    base = workspace.locate(str(Path(*parts[:fixed])))
-    pattern = "/".join(parts[fixed:]) or "**"
+    return workspace.locate(str(Path(*parts[:fixed]))), "/".join(parts[fixed:]) or "**"
+
+
+def _compile(pattern: str, name: str) -> re.Pattern[str] | None:
+    """None stands for a pattern that matches every file."""
+    if pattern in ("**", "**/*"):
+        return None
+    from wcmatch import glob
+
+    flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX | glob.IGNORECASE
     try:
-        matcher = glob.compile(pattern, flags=_FLAGS)
+        alternatives, _ = glob.translate(pattern, flags=flags)
+        return re.compile("|".join(alternatives))
     except Exception as error:  # wcmatch has no base class of its own
         raise invalid(f"The glob {name} cannot be used: {error}") from None
-    depth = None if "**" in pattern else pattern.count("/")
-    prefix = base.as_posix().rstrip("/") + "/"
-    has_links = real_path(base) != base
-    for entry, skipped in _walk(prefix, _inherited_rules(base), depth) if os.path.isdir(base) else ():
-        if skipped == "unreadable folder" or matcher.match(entry[len(prefix) :]):
-            path = Path(entry)
-            is_linked = skipped == "link" or (has_links and not skipped)
-            yield Found(path, workspace.withheld(path) or (_fault_of_link(workspace, path) if is_linked else skipped))
 
 
-def _fault_of_link(workspace: Workspace, path: Path) -> str | None:
+def _fault_of_link(workspace: Workspace, path: str) -> str | None:
     real = real_path(path)
     if not workspace.allows(real):
         return "link that leads outside the project"
     return workspace.withheld(real) if os.path.isfile(real) else "link to a folder or to nothing"
 
 
-def _walk(folder: str, rules: Rules, depth: int | None) -> Iterator[tuple[str, str | None]]:
+def _walk_from(start: Path, depth: int | None) -> Iterator[tuple[str, str | None]]:
+    checkout = find_checkout(start)
+    rules = rules_inherited_by(start, checkout) if checkout else ()
+    # A glob over the whole checkout does not mean the copies in its worktrees too. One that starts nearer them does.
+    copies = checkout.linked_worktrees() if checkout and checkout.top == start else ()
+    return _walk(as_prefix(start), rules, depth, (CLAUDE_WORKTREES, *map(as_prefix, copies)))
+
+
+def _walk(folder: str, rules: Rules, depth: int | None, copies: tuple[str, ...]) -> Iterator[tuple[str, str | None]]:
     try:
         with os.scandir(folder) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name)
+            entries = sorted(listing, key=attrgetter("name"))
     except OSError:
-        yield folder, "unreadable folder"
+        yield folder, _UNREADABLE
         return
-    if any(entry.name == ".gitignore" for entry in entries):
-        rules += _rules_in(Path(folder, ".gitignore"), folder)
+    rules += rules_of_folder(folder)
+    ignored = ignored_in(folder, rules)
     for entry in entries:
         path = folder + entry.name
-        if entry.name == ".git" or entry.name.endswith(DRAFT_SUFFIX):
+        if path.endswith(_PASSED_OVER):
             continue
         if (
             sys.platform == "win32"
             and entry.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
         ):
-            yield path, "link"  # a junction, which Windows does not count as a symbolic link
+            yield path, _LINK  # a junction, which Windows does not count as a symbolic link
         elif entry.is_dir(follow_symlinks=False):
-            if depth != 0 and not _is_ignored(rules, path + "/"):
-                yield from _walk(path + "/", rules, depth and depth - 1)
-        elif _is_ignored(rules, path):
+            subfolder = path + "/"
+            if depth != 0 and not subfolder.endswith(copies) and not ignored.has(entry.name, is_folder=True):
+                yield from _walk(subfolder, rules, None if depth is None else depth - 1, copies)
+        elif ignored.has(entry.name, is_folder=False):
             yield path, "git-ignored"
+        elif entry.is_symlink():
+            yield path, _LINK
         else:
-            yield path, "link" if entry.is_symlink() else None if entry.is_file() else "not a regular file"
-
-
-def _is_ignored(rules: Rules, path: str) -> bool:
-    for folder, spec in reversed(rules):
-        verdict = spec.check_file(path[len(folder) :]).include
-        if verdict is not None:
-            return verdict
-    return False
-
-
-def _inherited_rules(base: Path) -> Rules:
-    lineage = [base, *base.parents]
-    top = next((folder for folder in lineage if (folder / ".git").exists()), None)
-    if top is None:
-        return ()
-    user_rules = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
-    files = [(user_rules, top), (top / ".git" / "info" / "exclude", top)]
-    files += [(folder / ".gitignore", folder) for folder in reversed(lineage[1 : lineage.index(top) + 1])]
-    rules = tuple(rule for file, folder in files for rule in _rules_in(file, folder.as_posix().rstrip("/") + "/"))
-    return () if base != top and _is_ignored(rules, base.as_posix() + "/") else rules
-
-
-def _rules_in(file: Path, folder: str) -> Rules:
-    if not os.path.isfile(file) or not os.access(file, os.R_OK):
-        return ()
-    lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    # Git passes over a line that is no pattern, where pathspec raises.
-    return (
-        (
-            folder,
-            GitIgnoreSpec.from_lines(line for line in lines if line.strip() != "!" and not line.endswith("\\")),
-        ),
-    )
+            yield path, None if entry.is_file() else "not a regular file"

@@ -1,0 +1,30 @@
+"""Small questions about paths. Code that runs once per file keeps them as text, because pathlib is slow."""
+
+import os
+import re
+from pathlib import Path, PurePath
+
+_NETWORK_START = re.compile(r"\s*([\\/]{2}|[\\/]\?\?[\\/])")
+
+
+def is_glob(name: str) -> bool:
+    return any(character in name for character in "*?[{")
+
+
+def is_network_path(name: str) -> bool:
+    r"""Whether it starts like `\\host\share`. Merely looking one up can send a Windows login to that host."""
+    return _NETWORK_START.match(name) is not None
+
+
+def real_path(path: str | PurePath) -> Path:
+    """Unlike `Path.resolve`, this does not raise on a loop of links."""
+    return Path(os.path.realpath(path))
+
+
+def as_posix(path: str | PurePath) -> str:
+    return str(path).replace(os.sep, "/")
+
+
+def as_prefix(folder: str | PurePath) -> str:
+    """The text that starts every path in this folder."""
+    return as_posix(folder).rstrip("/") + "/"

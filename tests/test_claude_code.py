@@ -163,9 +163,21 @@ def checkout(project):
 @pytest.mark.parametrize("flags", [[], ["--settings", '{"disableAllHooks": true}']], ids=["hooks", "roots alone"])
 def test_a_map_follows_the_agent_into_a_worktree(claude, api, checkout, flags, era):
     script = [("EnterWorktree", {"name": "fix"}), MAP_NOTES]
+    (checkout.parent / "added").mkdir()
+    flags = [*flags, "--add-dir", checkout.parent / "added"]
     assert claude.converse("Work apart", script, [PREFIX + "*", "EnterWorktree"], flags, **era).results
     assert paths_sent(api) == ["committed.md"]
     assert list(checkout.rglob("out.csv")) == [checkout / ".claude/worktrees/fix/out.csv"]
+
+
+def test_a_worktree_entered_from_a_subfolder_has_the_agents_own_folder_as_its_root(claude, api, project, monkeypatch):
+    write_files(project, {"top.md": "at the top", "app/inner.md": "in the subfolder"})
+    commit_all(project)
+    monkeypatch.chdir(project / "app")
+    script = [("EnterWorktree", {"name": "fix"}), ("Bash", {"command": "pwd"}), MAP_NOTES]
+    results = claude.converse("Work apart", script, [PREFIX + "*", "EnterWorktree", "Bash(pwd)"]).results
+    (written,) = project.rglob("out.csv")
+    assert str(written.parent) == results[1].strip()
 
 
 def test_a_map_by_an_isolated_agent_uses_its_worktree(claude, api, checkout):

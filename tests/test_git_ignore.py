@@ -20,7 +20,7 @@ NAMES = ["a.md", "b.log", "#c#", "d e", "docs/a.md", "docs/keep.log", "docs/old/
         {".gitignore": "*\n!*/\n!*.md\n"},
         {".gitignore": "**/old/*.md\nsrc/**/x.*\n/[^b].md\n"},
         {".gitignore": "*.md\n", "docs/.gitignore": "!/a.md\n", ".git/info/exclude": "*.log\n!a.md\n"},
-        {".gitignore": "[z-a]\nx/[z-a]/y\n[\n!\n/\n//\na.md\\\n[[:nope:]]\n[[:alpha:]].log\n"},
+        {".gitignore": "[z-a]\nx/[z-a]/y\n[\n!\n/\n//\n**//a.md\na.md\\\n[[:nope:]]\n[[:alpha:]].log\n"},
     ],
 )
 def test_a_folder_gives_the_files_that_git_would_add(jev, api, project, files):

@@ -75,6 +75,15 @@ def test_the_main_checkouts_local_rules_bind_a_worktree(jev, api, project, tmp_p
     assert paths_sent(api) == ["open.md"]
 
 
+def test_a_rule_about_the_claude_folder_does_not_cover_the_worktree_in_use(jev, project):
+    commit_all(project)
+    worktree = add_worktree(project, project / ".claude/worktrees/fix")
+    write_files(project, {".claude/settings.json": _settings(deny=["Read(.claude/**)", "Edit(/.claude/**)"])})
+    jev.restart(CLAUDE_PROJECT_DIR=worktree)
+    assert jev.map("open.md", ASKED, out="out.csv")["counts"]["judged"] == 1
+    assert (worktree / "out.csv").exists()
+
+
 def test_a_copy_in_a_worktree_is_denied_from_the_main_checkout(jev, project):
     commit_all(project)
     add_worktree(project, project / ".claude/worktrees/fix")
@@ -137,8 +146,8 @@ def test_a_windows_policy_counts(jev, api, monkeypatch, hive):
 
 
 def test_an_odd_rule_does_not_crash_or_undo_the_others(jev, api, project):
-    odd = ["[z-a]", "[", "a\\", "!", "/", "//", "~/", "./", "#", "[[:nope:]]", "a/[z-a]/b", "../../..", "a\0b/c"]
-    rules = [f"Read(x{pattern})" for pattern in odd] + ["Read([z-a])", "Read([)", "Read(!)", "Read(hr/)"]
+    odd = ["[z-a]", "[", "a\\", "!", "#", "[[:nope:]]", "a/[z-a]/b", "a//b", "../../..", "a\0b/c"]
+    rules = [f"Read({pattern})" for pattern in [*odd, "hr/"]]
     write_files(project, {".claude/settings.json": _settings(deny=rules)})
     jev.map("**/*.md", ASKED)
     assert paths_sent(api) == ["open.md"]

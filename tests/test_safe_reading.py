@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -136,6 +137,24 @@ def test_a_network_path_is_refused_by_its_text(serve, project, start):
     ]:
         with pytest.raises(ToolError, match="network path"):
             server.call(tool, **arguments)
+
+
+@pytest.mark.parametrize("name", ["a.md", "*.md", "book.xlsx#Sheet", ""])
+def test_a_network_path_is_not_even_looked_up(jev, project, monkeypatch, name):
+    looked_up = []
+
+    def recording(function):
+        def record(path, *more, **options):
+            looked_up.append(str(path))
+            return function(path, *more, **options)
+
+        return record
+
+    for function in (os.stat, os.lstat, os.scandir):
+        monkeypatch.setattr(os, function.__name__, recording(function))
+    with refused("validation", "network path"):
+        jev.map(f"/{project}/{name}", ASKED)
+    assert [path for path in looked_up if path.startswith("//")] == []
 
 
 def test_a_network_folder_is_read_once_the_user_allows_it(jev, project, tmp_path):

@@ -74,7 +74,9 @@ def _read(file: str | Path, base: str) -> Iterator[Rule]:
     for raw_line in Path(file).read_text(encoding="utf-8-sig", errors="surrogateescape").split("\n"):
         line = _UNESCAPED_SPACES_AT_END.sub("", raw_line)
         glob = line.removeprefix("!").removesuffix("/")
-        if not glob or line.startswith("#") or line.endswith("\\"):
+        if not glob or line.startswith("#"):
+            continue
+        if line.endswith("\\") or "//" in line:  # git matches nothing with these
             continue
         from_base = glob.removeprefix("/") if "/" in glob else "**/" + glob
         yield Rule(Pattern.anchored(base, from_base), ignores=not line.startswith("!"), only_folders=line.endswith("/"))

@@ -62,7 +62,7 @@ async def _tour(judge: Judge, mark: str) -> None:
     reviewed = review(judge, {"run_id": run["run_id"], "items": items}, "agent")
     step("3. Review the least certain, here from the example's own labels", views.reviewed(reviewed))
 
-    tuning = await evaluate(judge, EvalOptions("tickets-labelled.csv", "triage", tune=True, precision=0.9, cache=True))
+    tuning = await evaluate(judge, EvalOptions("tickets-labelled.csv", "triage", tune=True, precision=0.8, cache=True))
     step(
         "4. Tune thresholds on those labels",
         lines(*map(eval_views.tuned, tuning.report.get("tuned", ())), *tuning.report.get("warnings", ())),

@@ -36,8 +36,9 @@ def evaluated(report: Json) -> str:
 def compared(result: Json) -> str:
     titles = {"fixed": "Fixed", "broke": "Broke", "lost": "Erred or missing now", "new": "Answered only now"}
     return lines(
-        f"Verdict: {result['verdict']} (p = {result['p_value']}, McNemar's exact test)",
-        f"  before {rate(result['before'])}, after {rate(result['after'])}",
+        f"Verdict: {result['verdict']} (McNemar's exact test)",
+        f"  In all: {_change(result)}",
+        *map(_compared_question, result.get("questions", ())),
         *(
             f"  {title} {result[part]['count']}: {', '.join(result[part]['ids'])}"
             for part, title in titles.items()
@@ -47,17 +48,34 @@ def compared(result: Json) -> str:
 
 
 def tuned(result: Json) -> str:
-    sides = [
-        f"{side} {sign} {result[side]:g}"
-        for side, sign in (("accept", ">="), ("reject", "<="))
-        if result[side] is not None
-    ]
-    held_out = dict(result["held_out"])
-    verdict = "meets the target" if held_out.pop("meets_target") else "MISSES the target"
+    guarantee = result["guarantee"]
+    promises = []
+    if result["accept"] is not None:
+        promises.append(
+            f"accept >= {result['accept']:g}: at least {_percent(guarantee['precision'])} of these are right"
+        )
+    if result["reject"] is not None:
+        promises.append(f"reject <= {result['reject']:g}: at least {_percent(guarantee['recall'])} of yeses are spared")
     return lines(
-        f"Saved for {result['question']}: {', '.join(sides)}, from {result['tuned_on']} cases. On held-out cases "
-        f"it {verdict}:",
-        *(f"  {name.replace('_', ' '):20} {rate(estimate)}" for name, estimate in held_out.items()),
+        f"Saved for {result['question']}, from {result['tuned_on']} labelled texts:",
+        *(f"  {promise}, with {_percent(guarantee['confidence'])} confidence" for promise in promises),
+        "  On those texts:",
+        *(f"    {name.replace('_', ' '):20} {rate(estimate)}" for name, estimate in result["observed"].items()),
+    )
+
+
+def _percent(share: float) -> str:
+    return f"{share * 100:g}%"
+
+
+def _change(result: Json) -> str:
+    return f"before {rate(result['before'])}, after {rate(result['after'])}, p = {result['p_value']}"
+
+
+def _compared_question(result: Json) -> str:
+    return lines(
+        f"  {result['question'] or 'The unnamed question'} is {result['verdict']}: {_change(result)}",
+        *(f"    recall of {drop['label']} fell: {_change(drop)}" for drop in result.get("recall_drops", ())),
     )
 
 

@@ -4,13 +4,15 @@ import sys
 from argparse import Namespace
 from typing import Any
 
+import msgspec
+
 from jev_plugin.bulk.outputs import Output
 from jev_plugin.cli import eval_views, views
 from jev_plugin.cli.invocation import options_of, run_job, show, with_judge
 from jev_plugin.cli.terminal import progress_bar, say
 from jev_plugin.errors import invalid
-from jev_plugin.evals.comparison import compare, load_baseline
-from jev_plugin.evals.evaluation import EvalOptions, Evaluation, evaluate
+from jev_plugin.evals.comparison import compare
+from jev_plugin.evals.evaluation import EvalOptions, Evaluation, evaluate, load_baseline
 from jev_plugin.evals.reviews_export import reviewed_cases
 from jev_plugin.jsontext import encode
 from jev_plugin.judge import Judge
@@ -44,12 +46,12 @@ def run_eval_compare(flags: Namespace) -> int:
     if bool(flags.by) != bool(flags.cases):
         flags.wrong_usage("--by and --cases go together")
     if flags.by:
-        before, after = (_evaluate(flags, **{flags.by: side}).lines for side in flags.sides)
+        before, after = (_evaluate(flags, **{flags.by: side}).case_lines for side in flags.sides)
     else:
         before, after = with_judge(lambda judge: [load_baseline(judge, side) for side in flags.sides])
     result = compare(before, after)
-    show(flags, result, eval_views.compared)
-    return int(result["verdict"] in _FAILING_VERDICTS or (flags.strict and "broke" in result))
+    show(flags, msgspec.to_builtins(result), eval_views.compared)
+    return int(result.fails or (flags.strict and result.broke is not None))
 
 
 def run_eval_export(flags: Namespace) -> None:

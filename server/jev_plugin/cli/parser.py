@@ -202,6 +202,12 @@ def _eval(actions: Any) -> None:
             parser.add_argument("--model")
             parser.add_argument("--cache", action="store_true", help="rescore cached answers for free")
             parser.add_argument("--precision", type=_number(float, 0.5, 1), help="the target (0.95)")
+        if name == "tune":
+            parser.add_argument(
+                "--recall",
+                type=_number(float, 0.5, 1),
+                help="the share of yeses that reject must spare (the precision)",
+            )
         if name == "run":
             parser.add_argument("--baseline", metavar="FILE|EVAL_ID")
             parser.add_argument("--out", metavar="FILE", help="also save the JSONL here")

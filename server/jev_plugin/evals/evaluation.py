@@ -4,30 +4,35 @@ import asyncio
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
+
+import msgspec
 
 from jev_plugin.bulk.engine import Progress
 from jev_plugin.bulk.mapping import DEFAULT_MAX_COST_USD
 from jev_plugin.bulk.outputs import Output
 from jev_plugin.bulk.recording import recorded
+from jev_plugin.bulk.stored_run import find_call
 from jev_plugin.bulk.summary import REPLY_CHARACTERS, clipped
 from jev_plugin.bulk.survey import largest_item_tokens
 from jev_plugin.errors import JevError, invalid
+from jev_plugin.evals.baselines import CaseLine, SummaryLine, is_eval_id, read_baseline, stored_baseline
 from jev_plugin.evals.case_lines import is_case_line, read_case_lines
 from jev_plugin.evals.case_tables import read_case_table
 from jev_plugin.evals.cases import CaseFile
-from jev_plugin.evals.comparison import compare, load_baseline
+from jev_plugin.evals.comparison import compare
 from jev_plugin.evals.metrics import Scored, question_metrics
 from jev_plugin.evals.reviews_export import reviewed_cases
 from jev_plugin.evals.running import Results, run_cases
-from jev_plugin.evals.tuning import check_enough, tune
+from jev_plugin.evals.set_tuning import check_can_tune, tune_set
+from jev_plugin.evals.tuning import Targets
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form, Judge
 from jev_plugin.judge.work import dollars
-from jev_plugin.model.thresholds import drift_warnings, wording_of
-from jev_plugin.sets.question_sets import QuestionSet, load_set, save_thresholds
+from jev_plugin.model.thresholds import drift_warnings
+from jev_plugin.sets.question_sets import QuestionSet, load_set
 from jev_plugin.sources.documents import Document
 from jev_plugin.sources.json_rows import json_rows
 from jev_plugin.sources.source import split_sheet
@@ -36,7 +41,7 @@ from jev_plugin.sources.units import JSON_SUFFIXES, UnitReader
 
 REVIEWS = "reviews"
 _WORST_CASES = 8
-_WORDS = ("by_label", "confused", "worst", "measured", "label_columns", "columns_sent", "error_messages")
+_WORDS = ("by_label", "confused", "worst", "measured", "label", "label_columns", "columns_sent", "error_messages")
 # What `for_an_agent` leaves out, one step after another until the report fits.
 _LEAST_NEEDED_FIRST = (
     ("coverage_curve",),
@@ -58,6 +63,7 @@ class EvalOptions:
     baseline: str | None = None
     tune: bool = False
     precision: float = 0.95
+    recall: float | None = None
     cache: bool = False
     dry_run: bool = False
     max_cost_usd: float = DEFAULT_MAX_COST_USD
@@ -68,13 +74,14 @@ class EvalOptions:
 class Evaluation:
     report: Json
     lines: list[Json]  # the documented JSONL
+    case_lines: list[CaseLine]  # the same without its summary, for a comparison
 
 
 async def evaluate(judge: Judge, options: EvalOptions, progress: Progress | None = None) -> Evaluation:
     asked = load_set(judge.workspace, options.set) if options.set else None
     file = await asyncio.to_thread(read_cases, judge, options, asked)
     if options.dry_run:
-        return Evaluation(file.report(), [])
+        return Evaluation(file.report(), [], [])
     baseline, output = _prepare(judge, options, file, asked)
     model = options.model or (asked.model if asked else None)
     job = judge.new_job("eval", model, use_cache=options.cache, is_bulk=True, max_cost_usd=options.max_cost_usd)
@@ -82,8 +89,10 @@ async def evaluate(judge: Judge, options: EvalOptions, progress: Progress | None
     with recorded(judge, job, {"cases": file.name} | ({"set": options.set} if asked else {}), questions) as recording:
         thresholds = asked.thresholds if asked and not options.tune else {}
         results = await run_cases(judge, job, file, options.layout, thresholds, progress)
-        lines = [*results.lines, summary := results.summary_line(job)]
-        counts = {name: summary[name] for name in ("total", "passed", "failed", "errors")}
+        lines = msgspec.to_builtins(
+            [*results.lines, SummaryLine.of(results.lines, job.input_tokens, job.output_tokens)]
+        )
+        counts = {name: lines[-1][name] for name in ("total", "passed", "failed", "errors")}
         report = {
             "eval_id": job.id,
             "status": "partial" if counts["errors"] else "complete",
@@ -96,10 +105,21 @@ async def evaluate(judge: Judge, options: EvalOptions, progress: Progress | None
         warnings: list[str] = []
         if baseline:
             with _as_warning(report, warnings):
-                report["against_baseline"] = compare(baseline, lines)
+                report["against_baseline"] = msgspec.to_builtins(compare(baseline, results.lines))
         if asked and options.tune:
-            with _as_warning(report, warnings):
-                report["tuned"] = _tune(judge, asked, results, options.precision, warnings)
+            tuning = await asyncio.to_thread(
+                tune_set,
+                judge.workspace,
+                asked,
+                results.scored,
+                Targets.of(options.precision, options.recall),
+                model=results.engine.version,
+                layout=results.engine.layout.used,
+            )
+            report |= msgspec.to_builtins(tuning)
+            warnings += tuning.warnings
+            if not tuning.tuned:
+                report["status"] = "partial"
         if output:
             with _as_warning(report, warnings):
                 output.write_lines(lines, complete=not counts["errors"])
@@ -108,12 +128,12 @@ async def evaluate(judge: Judge, options: EvalOptions, progress: Progress | None
             warnings += drift_warnings(asked.thresholds, asked.questions, asked.context, job.version)
         report = {name: value for name, value in (report | {"warnings": warnings}).items() if value not in ([], {})}
         details = judge.new_masker().content(
-            {"counts": counts, "report": report, "lines": results.lines}, by_field_name=False
+            {"counts": counts, "report": report, "lines": lines[:-1]}, by_field_name=False
         )
         judge.store.ledger.add_context(results.read_tokens if judge.workspace.confined else 0, 0)
         kept = details if judge.settings.history == "full" else without(details, (*_WORDS, "warnings"))
         recording.finish(report["status"], kept, len(lines), results.engine.stopped_by)
-    return Evaluation(report, lines)
+    return Evaluation(report, lines, results.lines)
 
 
 def read_cases(judge: Judge, options: EvalOptions, asked: QuestionSet | None) -> CaseFile:
@@ -140,6 +160,13 @@ def read_cases(judge: Judge, options: EvalOptions, asked: QuestionSet | None) ->
     return read_case_table(document.name, reader.open_table(document, sheet), reader, asked, labels, fields)
 
 
+def load_baseline(judge: Judge, name: str) -> list[CaseLine]:
+    """From a file, or by the id of a stored evaluation."""
+    if is_eval_id(name):
+        return stored_baseline(name, judge.store.runs.load(find_call(judge, name)["seq"])[1].get("lines", []))
+    return read_baseline(judge.workspace, name)
+
+
 def for_an_agent(report: Json) -> Json:
     """The report on one screen."""
     if len(report.get("faults", ())) > _WORST_CASES * 2:
@@ -164,17 +191,16 @@ def without(value: Any, names: tuple[str, ...]) -> Any:
 
 def _prepare(
     judge: Judge, options: EvalOptions, file: CaseFile, asked: QuestionSet | None
-) -> tuple[list[Json], Output | None]:
+) -> tuple[list[CaseLine], Output | None]:
     """Everything that can be refused before money is spent."""
     if refusal := file.refusal():
         raise refusal
     if options.tune:
         if asked is None:
             raise invalid("tune needs set: the question set that the thresholds are saved in.")
-        labelled = Counter(name for case in file.cases for name in case.expected)
-        representative = Counter(name for case in file.cases if case.is_representative for name in case.expected)
-        best = max(labelled, key=lambda name: (representative[name], labelled[name]))
-        check_enough(best, labelled[best], representative[best])
+        check_can_tune(judge.workspace, asked, file.cases, Targets.of(options.precision, options.recall))
+    elif options.recall is not None:
+        raise invalid("recall is a target for tuning. Add tune, or leave it out.")
     output = Output(judge, options.out, (".jsonl",)) if options.out else None
     if output:
         output.check(complete=True)
@@ -189,10 +215,9 @@ def _findings(file: CaseFile, results: Results, target: float) -> Json:
         **({"unlabelled": file.unlabelled} if file.unlabelled else {}),
         "labels_by": dict(Counter(each.expectation.author for each in everything if each.expectation.author)),
         "metrics": [
-            {
-                "question": name,
-                **question_metrics(results.scored.get(name, []), results.errors.get(name, 0), target),
-            }
+            msgspec.to_builtins(
+                question_metrics(name, results.scored.get(name, []), results.errors.get(name, 0), target)
+            )
             for name in dict.fromkeys([*results.scored, *results.errors])
         ],
         "worst": [_failure(each) for each in failures[:_WORST_CASES]],
@@ -213,30 +238,6 @@ def _failure(scored: Scored) -> Json:
         "got": question.measured(scored.answer),
         "p": scored.sureness,
     }
-
-
-def _tune(judge: Judge, asked: QuestionSet, results: Results, target: float, warnings: list[str]) -> list[Json]:
-    tuned, reports = {}, []
-    for name, scored in results.scored.items():
-        try:
-            threshold, report = tune(name, scored, target)
-        except JevError as error:
-            warnings.append(error.message)
-            continue
-        if threshold.accept is None and threshold.reject is None:
-            warnings.append(
-                f"No threshold of {name} reaches a precision of {target:g}, so none was saved. Reword the question."
-            )
-            continue
-        wording = wording_of(asked.questions[name], asked.context)
-        tuned[name] = replace(
-            threshold, model=results.engine.version, wording=wording, layout=results.engine.layout.used
-        )
-        reports.append({"question": name, **report})
-    if not tuned:
-        raise invalid("No thresholds were saved.")
-    save_thresholds(judge.workspace, asked, tuned)
-    return reports
 
 
 @contextmanager

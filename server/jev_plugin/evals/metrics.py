@@ -1,15 +1,20 @@
 """How good one question's answers are."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import TypeVar
+
+import msgspec
 
 from jev_plugin.evals.cases import Case, Expectation
-from jev_plugin.jsontext import Json
 from jev_plugin.model.answers import Answer
 from jev_plugin.model.questions import Question
-from jev_plugin.model.statistics import mean, proportion
+from jev_plugin.model.statistics import Estimate, mean, proportion
+
+T = TypeVar("T")
 
 _BINS = 10
 _CURVE_POINTS = 20
@@ -33,70 +38,163 @@ class Scored:
         return self.expectation.truth(self.question.type)
 
     @property
+    def possible_truths(self) -> tuple[int, ...]:
+        """The right outcome, or else all that a wrong decision could have missed.
+
+        A pass with no one right outcome has none. So an unknown truth can count against a figure, but never for it.
+        """
+        if (truth := self.truth) is not None:
+            return (truth,)
+        if self.passed:
+            return ()
+        if self.expectation.span is None:
+            return self.expectation.allowed
+        lowest, highest = (math.floor(end + 0.5) for end in self.expectation.span)
+        return tuple(outcome for outcome in range(lowest, highest + 1) if outcome != self.answer.pick)
+
+    @property
     def sureness(self) -> float:
         """The probability given to the decision."""
         return round(self.answer.distribution[self.answer.pick], 6)
 
 
-def question_metrics(scored: Sequence[Scored], errors: int, target: float) -> Json:
+class LabelMetrics(msgspec.Struct, frozen=True):
+    precision: Estimate
+    recall: Estimate
+    f1: Estimate
+
+
+class MacroMetrics(msgspec.Struct, frozen=True):
+    """The unweighted means over the labels."""
+
+    precision: float
+    recall: float
+    f1: float
+    n: int
+
+
+class Confusion(msgspec.Struct, frozen=True):
+    expected: str
+    got: str
+    count: int
+
+
+class ReliabilityBin(msgspec.Struct, frozen=True):
+    """The mean probability given in one tenth of the range, and how often the thing was so."""
+
+    predicted: float
+    value: float | None
+    n: int
+    interval: list[float] | None
+
+
+class CoveragePoint(msgspec.Struct, frozen=True):
+    from_probability: float
+    coverage: float
+    accuracy: Estimate
+
+
+class Automation(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """The widest coverage at which these cases reach the target. It describes them, and promises nothing."""
+
+    target: float
+    from_probability: float | None = None
+    coverage: float
+    accuracy: Estimate | None = None
+
+
+class QuestionMetrics(msgspec.Struct, omit_defaults=True):
+    question: str
+    accuracy: Estimate
+    errors: int = 0
+    accuracy_with_errors: Estimate | None = None
+    precision: Estimate | None = None  # this and the next two are a noul's, for yes
+    recall: Estimate | None = None
+    f1: Estimate | None = None
+    macro: MacroMetrics | None = None  # this and the next are a choice's or a score's
+    by_label: dict[str, LabelMetrics] | None = None
+    confused: list[Confusion] | None = None
+    brier: Estimate | None = None
+    reliability: list[ReliabilityBin] | None = None
+    mean_distance: Estimate | None = None
+    automate: Automation | None = None
+    coverage_curve: list[CoveragePoint] | None = None
+
+
+def question_metrics(name: str, scored: Sequence[Scored], errors: int, target: float) -> QuestionMetrics:
     """`errors` cases got no answer. They are in `accuracy_with_errors` alone."""
     passed = sum(each.passed for each in scored)
-    metrics: Json = {"accuracy": proportion(passed, len(scored))}
+    metrics = QuestionMetrics(name, proportion(passed, len(scored)), errors)
     if errors:
-        metrics |= {"errors": errors, "accuracy_with_errors": proportion(passed, len(scored) + errors)}
+        metrics.accuracy_with_errors = proportion(passed, len(scored) + errors)
     if not scored:
         return metrics
+
     kind = scored[0].question.type
-    known = [(each, each.truth) for each in scored if each.truth is not None]
-    pairs = [(each.question.name_of(truth), each.question.name_of(each.answer.pick)) for each, truth in known]
-    if pairs:
-        metrics |= classification(pairs, positive="yes" if kind == "noul" else None)
-        metrics["brier"] = mean([brier(each.answer, truth) for each, truth in known])
-        forecasts = [
-            (each.answer.value, truth == 1) if kind == "noul" else (each.sureness, each.answer.pick == truth)
-            for each, truth in known
-        ]
-        metrics["reliability"] = reliability(forecasts)
+    known = [(each, truths) for each in scored if (truths := each.possible_truths)]
+    if known:
+        matrix = ConfusionMatrix()
+        for each, truths in known:
+            matrix.add([each.question.name_of(truth) for truth in truths], each.question.name_of(each.answer.pick))
+        if kind == "noul":
+            of_yes = matrix.of_label("yes")
+            metrics.precision, metrics.recall, metrics.f1 = of_yes.precision, of_yes.recall, of_yes.f1
+        else:
+            metrics.macro = matrix.macro()
+            metrics.by_label = {label: matrix.of_label(label) for label in matrix.labels()}
+        metrics.confused = matrix.most_confused()
+        metrics.brier = mean([max(brier(each.answer, truth) for truth in truths) for each, truths in known])
+        metrics.reliability = reliability([_forecast(each, truths) for each, truths in known])
     if kind == "score":
-        metrics["mean_distance"] = mean([each.expectation.distance(each.answer) for each in scored])
-    return metrics | coverage([(each.sureness, each.passed) for each in scored], target)
+        metrics.mean_distance = mean([distance for each in scored if (distance := _distance(each)) is not None])
+    metrics.automate, metrics.coverage_curve = coverage([(each.sureness, each.passed) for each in scored], target)
+    return metrics
 
 
-def classification(pairs: Sequence[tuple[str, str]], positive: str | None) -> Json:
-    """From (truth, decision) pairs: for the positive outcome, or else for each and as their unweighted mean."""
-    true, decided = Counter(truth for truth, _ in pairs), Counter(decision for _, decision in pairs)
-    hits = Counter(truth for truth, decision in pairs if truth == decision)
+class ConfusionMatrix:
+    """Counts decisions against truths. A miss whose truth is unknown lowers the recall of each label it could be."""
 
-    def of(label: str) -> Json:
+    def __init__(self) -> None:
+        self._pairs: Counter[tuple[str, str]] = Counter()  # (truth, decision), where the truth is known
+        self._true: Counter[str] = Counter()
+        self._maybe_true: Counter[str] = Counter()
+        self._decided: Counter[str] = Counter()
+
+    def add(self, possible_truths: Sequence[str], decision: str) -> None:
+        self._decided[decision] += 1
+        if len(possible_truths) == 1:
+            self._true[possible_truths[0]] += 1
+            self._pairs[possible_truths[0], decision] += 1
+        else:
+            self._maybe_true.update(possible_truths)
+
+    def labels(self) -> list[str]:
+        return [label for label, _ in (self._true + self._decided).most_common()]
+
+    def of_label(self, label: str) -> LabelMetrics:
+        hits, true, decided = self._counts(label)
         # F1 is 2J / (1 + J) for the proportion J of hits among hits and errors, which gives it an interval.
-        overlap = proportion(hits[label], true[label] + decided[label] - hits[label])
-        f1: Json = {"value": round(exact_f1(label), 3) if overlap["n"] else None, "n": overlap["n"]}
-        if overlap["n"]:
-            f1["interval"] = [round(2 * bound / (1 + bound), 3) for bound in overlap["interval"]]
-        return {
-            "precision": proportion(hits[label], decided[label]),
-            "recall": proportion(hits[label], true[label]),
-            "f1": f1,
-        }
+        f1 = overlap = proportion(hits, true + decided - hits)
+        if overlap.interval:
+            interval = [round(2 * bound / (1 + bound), 3) for bound in overlap.interval]
+            f1 = Estimate(round(2 * hits / (true + decided), 3), overlap.n, interval)
+        return LabelMetrics(proportion(hits, decided), proportion(hits, true), f1)
 
-    def exact_f1(label: str) -> float:
-        return 2 * hits[label] / (true[label] + decided[label])
+    def macro(self) -> MacroMetrics:
+        counts = [self._counts(label) for label in self.labels()]
+        precision = sum(hits / decided for hits, _, decided in counts if decided)
+        recall = sum(hits / true for hits, true, _ in counts if true)
+        f1 = sum(2 * hits / (true + decided) for hits, true, decided in counts)
+        precision, recall, f1 = (round(total / len(counts), 3) for total in (precision, recall, f1))
+        return MacroMetrics(precision, recall, f1, self._decided.total())
 
-    confusions = Counter(pair for pair in pairs if pair[0] != pair[1]).most_common(_CONFUSIONS)
-    confused = {"confused": [{"expected": truth, "got": decision, "count": n} for (truth, decision), n in confusions]}
-    if positive:
-        return of(positive) | confused
-    labels = [label for label, _ in (true + decided).most_common()]
-    macro = {
-        "precision": sum(hits[label] / decided[label] for label in labels if decided[label]),
-        "recall": sum(hits[label] / true[label] for label in labels if true[label]),
-        "f1": sum(map(exact_f1, labels)),
-    }
-    return {
-        "macro": {name: round(total / len(labels), 3) for name, total in macro.items()} | {"n": len(pairs)},
-        "by_label": {label: of(label) for label in labels},
-        **confused,
-    }
+    def most_confused(self) -> list[Confusion]:
+        mistakes = [Confusion(truth, got, count) for (truth, got), count in self._pairs.most_common() if truth != got]
+        return mistakes[:_CONFUSIONS]
+
+    def _counts(self, label: str) -> tuple[int, int, int]:
+        """How often the label was decided rightly, was true, and was decided."""
+        return self._pairs[label, label], self._true[label] + self._maybe_true[label], self._decided[label]
 
 
 def brier(answer: Answer, truth: int) -> float:
@@ -105,20 +203,18 @@ def brier(answer: Answer, truth: int) -> float:
     return sum((probability - (outcome == truth)) ** 2 for outcome, probability in enumerate(answer.probabilities))
 
 
-def reliability(forecasts: Sequence[tuple[float, bool]]) -> list[Json]:
+def reliability(forecasts: Sequence[tuple[float, bool]]) -> list[ReliabilityBin]:
     """In tenths of the probability given: how often the thing was so."""
 
     def bin_of(forecast: tuple[float, bool]) -> int:
         return min(_BINS - 1, int(round(forecast[0] * _BINS, 6)))
 
-    bins = [list(members) for _, members in groupby(sorted(forecasts), key=bin_of)]
-    return [
-        {
-            "predicted": round(sum(p for p, _ in members) / len(members), 3),
-            **proportion(sum(was for _, was in members), len(members)),
-        }
-        for members in bins
-    ]
+    bins = []
+    for _, members in groupby(sorted(forecasts), key=bin_of):
+        probabilities, outcomes = zip(*members, strict=True)
+        rate = proportion(sum(outcomes), len(outcomes))
+        bins.append(ReliabilityBin(round(sum(probabilities) / rate.n, 3), rate.value, rate.n, rate.interval))
+    return bins
 
 
 def running_precision(marks: Sequence[tuple[float, bool]]) -> list[tuple[float, int, int]]:
@@ -131,20 +227,33 @@ def running_precision(marks: Sequence[tuple[float, bool]]) -> list[tuple[float, 
     return points
 
 
-def coverage(marks: Sequence[tuple[float, bool]], target: float) -> Json:
+def coverage(marks: Sequence[tuple[float, bool]], target: float) -> tuple[Automation, list[CoveragePoint]]:
     """How right the answers are if only those that are sure enough are taken."""
 
-    def point(sureness: float, hits: int, count: int) -> Json:
-        return {
-            "from_probability": round(sureness, 3),
-            "coverage": round(count / len(marks), 3),
-            "accuracy": proportion(hits, count),
-        }
+    def point(sureness: float, hits: int, count: int) -> CoveragePoint:
+        return CoveragePoint(round(sureness, 3), round(count / len(marks), 3), proportion(hits, count))
 
     points = running_precision(marks)
-    good = [each for each in points if each[1] >= target * each[2] - 1e-9]
-    step = max(1, -(-len(points) // _CURVE_POINTS))
-    return {
-        "automate": {"target": target} | (point(*good[-1]) if good else {"coverage": 0}),
-        "coverage_curve": [point(*each) for each in points[::-1][::step][::-1]],
-    }
+    curve = [point(*each) for each in thinned(points, _CURVE_POINTS)]
+    on_target = [(sureness, hits, count) for sureness, hits, count in points if hits >= target * count - 1e-9]
+    if not on_target:
+        return Automation(target=target, coverage=0), curve
+    return Automation(target=target, **msgspec.structs.asdict(point(*on_target[-1]))), curve
+
+
+def thinned(points: Sequence[T], most: int) -> Sequence[T]:
+    """At most `most` evenly spaced points, which end with the last."""
+    step = max(1, math.ceil(len(points) / most))
+    return points[(len(points) - 1) % step :: step]
+
+
+def _forecast(scored: Scored, truths: tuple[int, ...]) -> tuple[float, bool]:
+    if scored.answer.is_noul:
+        return scored.answer.value, truths == (1,)
+    return scored.sureness, truths == (scored.answer.pick,)
+
+
+def _distance(scored: Scored) -> float | None:
+    if scored.expectation.span:
+        return scored.expectation.distance(scored.answer)
+    return max((abs(scored.answer.value - level) for level in scored.possible_truths), default=None)

@@ -10,9 +10,10 @@ from jev_plugin.bulk.batch import Batch, Piece, off_the_loop
 from jev_plugin.bulk.engine import Engine, Progress
 from jev_plugin.bulk.mapping import kind_of_work
 from jev_plugin.bulk.survey import Entry, entry_of
+from jev_plugin.evals.baselines import CaseError, CaseLine
 from jev_plugin.evals.cases import Case, CaseFile
 from jev_plugin.evals.metrics import Scored
-from jev_plugin.jsontext import Json, encode
+from jev_plugin.jsontext import encode
 from jev_plugin.judge import Form, Job, Judge, Outcome
 from jev_plugin.model.decisions import decide
 from jev_plugin.model.thresholds import Thresholds
@@ -21,24 +22,11 @@ from jev_plugin.model.thresholds import Thresholds
 @dataclass
 class Results:
     engine: Engine
-    lines: list[Json] = field(default_factory=list)  # the documented JSONL, without its summary
+    lines: list[CaseLine] = field(default_factory=list)  # the documented JSONL, without its summary
     scored: dict[str, list[Scored]] = field(default_factory=lambda: defaultdict(list))  # by question
     errors: dict[str, int] = field(default_factory=lambda: defaultdict(int))
     error_messages: dict[str, str] = field(default_factory=dict)  # the first of each kind
     read_tokens: int = 0
-
-    def summary_line(self, job: Job) -> Json:
-        statuses = [line["status"] for line in self.lines]
-        return {
-            "type": "summary",
-            "total": len(statuses),
-            "passed": statuses.count("pass"),
-            "failed": statuses.count("fail"),
-            "errors": statuses.count("error"),
-            "input_tokens": job.input_tokens,
-            "output_tokens": job.output_tokens,
-            "average_elapsed_ms": round(sum(line["elapsed_ms"] for line in self.lines) / len(statuses), 1),
-        }
 
 
 async def run_cases(
@@ -90,7 +78,7 @@ def _score(
     elapsed_ms, input_tokens, output_tokens = (sum(amounts) for amounts in zip(*bills, strict=True))
     answers = {} if entry.error else dict(zip(case.questions, (best[0] for best in entry.best()), strict=True))
     for name, expectation in case.expected.items():
-        line: Json = {"type": "case", "id": case.id if len(case.questions) == 1 else f"{case.id}/{name}"}
+        line_id = case.id if len(case.questions) == 1 else f"{case.id}/{name}"
         question = case.questions[name]
         known = results.scored[name]
         group = name if not known or known[0].question.type == question.type else f"{name} ({question.type})"
@@ -98,23 +86,21 @@ def _score(
             results.errors[group] += 1
             results.error_messages.setdefault(error.kind, error.message)
             results.lines.append(
-                line | {"status": "error", "elapsed_ms": round(elapsed_ms), "error": {"kind": error.kind}}
+                CaseLine(line_id, "error", elapsed_ms=round(elapsed_ms), error=CaseError(error.kind), question=group)
             )
             continue
         answer = answers[name]
         if name in thresholds:  # what is scored is what a map would decide
             answer = msgspec.structs.replace(answer, pick=decide(question, answer, thresholds[name]).outcome)
-        scored = Scored(line["id"], case, question, expectation, answer)
+        scored = Scored(line_id, case, question, expectation, answer)
         results.scored[group].append(scored)
         results.lines.append(
-            line
-            | {
-                "status": "pass" if scored.passed else "fail",
-                "passed": scored.passed,
-                "measured": question.measured(scored.answer),
-                "resolved_model": results.engine.version,
-                "elapsed_ms": round(elapsed_ms),
-                "input_tokens": round(input_tokens / len(case.expected)),
-                "output_tokens": round(output_tokens / len(case.expected)),
-            }
+            CaseLine.of_scored(
+                scored,
+                group,
+                results.engine.version,
+                elapsed_ms=round(elapsed_ms),
+                input_tokens=round(input_tokens / len(case.expected)),
+                output_tokens=round(output_tokens / len(case.expected)),
+            )
         )

@@ -206,7 +206,7 @@ TOOLS = [
         "jev_eval",
         "Evaluate questions on labelled cases",
         "Measure questions against known labels: accuracy, calibration, the worst cases, changes from a baseline. "
-        "With tune, saves accept and reject thresholds in the set (needs 60 labels).",
+        "With tune, saves in the set the thresholds that the labels can guarantee.",
         _object(
             ("cases",),
             cases=_field(
@@ -221,6 +221,7 @@ TOOLS = [
             baseline=_field("string", "An earlier eval_id or out file"),
             tune=_field("boolean"),
             precision=_field("number", minimum=0.5, maximum=1, default=0.95),
+            recall=_field("number", "Of yeses, kept from reject; default: precision", minimum=0.5, maximum=1),
             cache=_field("boolean", "true rescores cached answers for free"),
             dry_run=_field("boolean", "Only validate the cases"),
             max_cost_usd=_MAX_COST,

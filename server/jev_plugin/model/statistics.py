@@ -3,38 +3,63 @@
 import math
 from collections.abc import Sequence
 
+import msgspec
+
 from jev_plugin.jsontext import Json
 
 _Z_95 = 1.959963984540054
 
 
-def proportion(hits: int, n: int) -> Json:
-    """A rate with its n and 95% Wilson interval. With nothing counted it is null, never zero."""
+class Estimate(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A figure with its n and 95% interval. With nothing counted the value is None, never zero."""
+
+    value: float | None
+    n: int
+    interval: list[float] | None = None
+
+
+def proportion(hits: int, n: int) -> Estimate:
+    """A rate with its Wilson interval."""
     if n == 0:
-        return {"value": None, "n": 0}
+        return Estimate(None, 0)
     centre = (hits + _Z_95**2 / 2) / (n + _Z_95**2)
     half = _Z_95 * math.sqrt(hits * (n - hits) / n + _Z_95**2 / 4) / (n + _Z_95**2)
     return _estimate(hits / n, n, max(0.0, centre - half), centre + half)
 
 
-def mean(values: Sequence[float]) -> Json:
-    """The mean of values that cannot be negative, with its n and 95% normal interval."""
+def mean(values: Sequence[float]) -> Estimate:
+    """The mean of values that cannot be negative, with its normal interval."""
     n = len(values)
     if n < 2:
-        return {"value": round(values[0], 3) if values else None, "n": n}
+        return Estimate(round(values[0], 3) if values else None, n)
     centre = math.fsum(values) / n
     half = _Z_95 * math.sqrt(math.fsum((value - centre) ** 2 for value in values) / (n - 1) / n)
     return _estimate(centre, n, max(0.0, centre - half), centre + half)
 
 
+def binomial_tail(hits: int, n: int, rate: float) -> float:
+    """The exact chance of at least `hits` in `n` tries that each succeed at `rate`, which lies between 0 and 1."""
+    if hits <= 0:
+        return 1.0
+    if hits > n:
+        return 0.0
+    if hits < n * rate:
+        # Add up the other tail, whose terms shrink from the first one on.
+        return 1 - binomial_tail(n - hits + 1, n, 1 - rate)
+    log_ways = math.lgamma(n + 1) - math.lgamma(hits + 1) - math.lgamma(n - hits + 1)
+    term = math.exp(log_ways + hits * math.log(rate) + (n - hits) * math.log1p(-rate))
+    total = 0.0
+    for count in range(hits, n + 1):
+        total += term
+        term *= (n - count) / (count + 1) * rate / (1 - rate)
+        if term <= total * 1e-15:
+            break
+    return total
+
+
 def paired_p_value(fixed: int, broke: int) -> float:
     """McNemar's exact test: the chance of so uneven a split if each change were a coin toss."""
-    changed = fixed + broke
-    tail, ways = 0, 1
-    for count in range(min(fixed, broke) + 1):
-        tail += ways
-        ways = ways * (changed - count) // (count + 1)
-    return min(1.0, 2 * tail / (1 << changed))
+    return min(1.0, 2 * binomial_tail(max(fixed, broke), fixed + broke, 0.5))
 
 
 def percentiles(values: Sequence[float]) -> Json:
@@ -46,5 +71,5 @@ def percentiles(values: Sequence[float]) -> Json:
     }
 
 
-def _estimate(value: float, n: int, low: float, high: float) -> Json:
-    return {"value": round(value, 3), "n": n, "interval": [round(low, 3), round(high, 3)]}
+def _estimate(value: float, n: int, low: float, high: float) -> Estimate:
+    return Estimate(round(value, 3), n, [round(low, 3), round(high, 3)])

@@ -1,6 +1,6 @@
 """Tuned thresholds, and what they make of an answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from jev_plugin.jsontext import digest, encode
@@ -12,13 +12,35 @@ Gate = Literal["accepted", "rejected", "review"]
 
 @dataclass(frozen=True)
 class Threshold:
-    """A side that is None never fires. The last three fields say what it was tuned for."""
+    """Where a question's answers are accepted and rejected. A side that is None never fires."""
 
     accept: float | None = None
     reject: float | None = None
+
+    # What it was tuned for.
     model: str | None = None
     wording: str | None = None
     layout: str | None = None
+
+    # What `n` labelled texts showed: the precision of `accept` and the recall of `reject`, each at `confidence`.
+    precision: float | None = None
+    recall: float | None = None
+    confidence: float | None = None
+    n: int | None = None
+    checksum: str | None = None  # of all the fields above, so that an edit by hand ends the guarantee
+
+    @property
+    def is_guaranteed(self) -> bool:
+        return self.checksum == self._expected_checksum()
+
+    def with_checksum(self) -> "Threshold":
+        return replace(self, checksum=self._expected_checksum())
+
+    def _expected_checksum(self) -> str:
+        numbers = (self.accept, self.reject, self.precision, self.recall, self.confidence, self.n)
+        # The API writes both 1 and 1.0, and a formatter may turn one into the other.
+        as_floats = [None if number is None else float(number) for number in numbers]
+        return digest(encode([*as_floats, self.model, self.wording, self.layout])).hex()[:8]
 
     def gate(self, answer: Answer) -> Gate:
         strength = gated_probability(answer)
@@ -47,7 +69,7 @@ def drift_warnings(
     model: str | None,
     layout: str | None = None,
 ) -> list[str]:
-    """One line for each thing that has changed since thresholds were tuned."""
+    """One line for each thing that has changed since thresholds were tuned, and one for those with no guarantee."""
     changed: dict[str, list[str]] = {}
     for name, tuned in thresholds.items():
         if tuned.model and model and tuned.model != model:
@@ -56,4 +78,11 @@ def drift_warnings(
             changed.setdefault("for another wording or context", []).append(name)
         if tuned.layout and layout and tuned.layout != layout:
             changed.setdefault(f"in the {tuned.layout} layout, but this was {layout}", []).append(name)
-    return [f"Thresholds of {', '.join(names)} were tuned {how}. Tune them again." for how, names in changed.items()]
+    warnings = [
+        f"Thresholds of {', '.join(names)} were tuned {how}. Tune them again." for how, names in changed.items()
+    ]
+    if unproven := [name for name, tuned in thresholds.items() if not tuned.is_guaranteed]:
+        warnings.append(
+            f"Thresholds of {', '.join(unproven)} carry no guarantee (set by hand or by 0.1.0). Tune them to get one."
+        )
+    return warnings

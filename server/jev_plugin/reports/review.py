@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
+import msgspec
+
 from jev_plugin.bulk.stored_run import StoredRun, find_call, wording_key
 from jev_plugin.errors import invalid, listed, unknown
 from jev_plugin.jsontext import Json, as_text, check_sendable
@@ -187,14 +189,14 @@ def accuracy(judge: Judge, window: Window, call: int | None = None) -> Json:
     by_question = [
         {
             "question": row["question"],
-            **proportion(row["right_count"], row["n"]),
+            **msgspec.to_builtins(proportion(row["right_count"], row["n"])),
             "by_person": row["by_person"],
         }
         | ({"implied": row["implied"]} if row["implied"] else {})
-        | ({"audit": proportion(row["audit_right"], row["audit_n"])} if row["audit_n"] else {})
+        | ({"audit": msgspec.to_builtins(proportion(row["audit_right"], row["audit_n"]))} if row["audit_n"] else {})
         for row in rows[:_MOST_QUESTIONS_SHOWN]
     ]
-    return {"accuracy": overall["value"], "by_question": by_question}
+    return {"accuracy": overall.value, "by_question": by_question}
 
 
 def _review_items(judge: Judge, run: StoredRun, items: Sequence[Any], author: str, audit: bool) -> Json:

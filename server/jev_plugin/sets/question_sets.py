@@ -1,24 +1,25 @@
 """Saved question sets: `.jev/questions/NAME.yaml`."""
 
 import re
-from dataclasses import asdict, dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from jev_plugin.errors import JevError, invalid, unknown
-from jev_plugin.jsontext import Json, check_sendable, encode
+from jev_plugin.jsontext import Json, check_sendable
 from jev_plugin.model.checks import check_questions
 from jev_plugin.model.questions import Questions
 from jev_plugin.model.thresholds import Threshold, Thresholds
 from jev_plugin.privacy.workspace import Workspace
-from jev_plugin.sources.atomic_file import replacing
 from jev_plugin.sources.documents import Document
 
 SETS_FOLDER = Path(".jev", "questions")
 _ITEM = re.compile(r"`item\b")
 _SUFFIXES = (".yaml", ".yml", ".json")
 _KEYS = ("description", "questions", "context", "fields", "model", "thresholds")
-_THRESHOLD_KEYS = ("accept", "reject", "model", "wording", "layout")
+_PROBABILITY_KEYS = ("accept", "reject", "precision", "recall", "confidence")
+_THRESHOLD_KEYS = (*_PROBABILITY_KEYS, "n", "model", "wording", "layout", "checksum")
 
 
 @dataclass(frozen=True)
@@ -44,49 +45,18 @@ def questions_or_set(workspace: Workspace, questions: Any, name: str | None) -> 
 
 def load_set(workspace: Workspace, name: str) -> QuestionSet:
     """By its name, or by the path of its file."""
+    path = workspace.readable_file(name if name.lower().endswith(_SUFFIXES) else _find(workspace, name))
+    return read_set(Document.read(workspace, path), path)
+
+
+def read_set(document: Document, path: Path) -> QuestionSet:
     from jev_plugin.sets.yaml_text import read_json_or_yaml
 
-    path = workspace.readable_file(name if name.lower().endswith(_SUFFIXES) else _find(workspace, name))
-    document = Document.read(workspace, path)
     content = read_json_or_yaml(document)
     try:
         return _checked(content, path)
     except JevError as error:
         raise invalid(f"{document.name}: {error.message}") from None
-
-
-def save_thresholds(workspace: Workspace, question_set: QuestionSet, tuned: Thresholds) -> None:
-    """Rewrites the `thresholds` block alone, so the rest of the file and every comment stay as they were typed."""
-    from jev_plugin.sets.yaml_text import compose
-
-    assert question_set.path is not None
-    document = Document.read(workspace, question_set.path)
-    root = compose(document.text(), document.name)
-    if root is None or getattr(root, "flow_style", False) or "questions" not in (key.value for key, _ in root.value):
-        raise invalid(
-            f"To hold thresholds, {document.name} must be block-style YAML with a `questions:` key. Nothing was saved."
-        )
-    lines = list(document.lines(keep_endings=True))
-    newline = "\r\n" if lines[0].endswith("\r\n") else "\n"
-    lines[-1] = lines[-1].rstrip("\r\n") + newline
-    margin = " " * root.value[0][0].start_mark.column
-    start = end = min(len(lines), root.end_mark.line + bool(root.end_mark.column))
-    for (key, _), following in zip(root.value, [*root.value[1:], None], strict=True):
-        if key.value.lower() == "thresholds":
-            start, end = key.start_mark.line, following[0].start_mark.line if following else end
-    while end > start and lines[end - 1].strip()[:1] in ("", "#", "`"):
-        end -= 1
-    block = [
-        f"{margin}  {comment[1].rstrip()}"
-        for line in lines[start:end]
-        if (comment := re.search(r"(?:^|\s)(#.*)", line))
-    ]
-    for name, threshold in (question_set.thresholds | tuned).items():
-        values = ", ".join(f"{key}: {encode(value)}" for key, value in asdict(threshold).items() if value is not None)
-        block.append(f"{margin}  {name if name.isidentifier() else encode(name)}: {{{values}}}")
-    lines[start:end] = [line + newline for line in (f"{margin}thresholds:", *block)]
-    with replacing(workspace.locate_for_writing(str(question_set.path)), encoding="utf-8") as file:
-        file.writelines(lines)
 
 
 def _find(workspace: Workspace, name: str) -> str:
@@ -135,10 +105,27 @@ def _threshold(name: str, values: Any, questions: Questions) -> Threshold:
     for key, value in values.items():
         if key not in _THRESHOLD_KEYS:
             raise unknown(f"key of thresholds.{name}", key, _THRESHOLD_KEYS)
-        is_probability = key in ("accept", "reject")
-        if is_probability and not re.fullmatch(r"0|1|1\.0*|0?\.\d+", str(value)):
-            raise invalid(f"thresholds.{name}.{key} is {value!r}. Use a number from 0 to 1, such as 0.7.")
-        checked[key] = float(value) if is_probability else str(value)
+        where = f"thresholds.{name}.{key}"
+        if key in _PROBABILITY_KEYS:
+            checked[key] = _probability(value, where)
+        elif key == "n":
+            checked[key] = _count(value, where)
+        else:
+            checked[key] = str(value)
     if checked.get("reject", -1) >= checked.get("accept", 2):
         raise invalid(f"thresholds.{name}.reject must be below accept.")
     return Threshold(**checked)
+
+
+def _probability(value: Any, where: str) -> float:
+    with suppress(ValueError):
+        number = float(str(value))
+        if 0 <= number <= 1:
+            return number
+    raise invalid(f"{where} is {value!r}. Use a number from 0 to 1, such as 0.7.")
+
+
+def _count(value: Any, where: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,12}", str(value)):
+        raise invalid(f"{where} is {value!r}. Use a whole number, or remove it.")
+    return int(value)

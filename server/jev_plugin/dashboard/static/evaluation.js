@@ -1,5 +1,5 @@
 import { dot, plot } from "./charts.js";
-import { card, columns, count, el, figures, hint, interval, outcomeName, percent, rate, svg, table } from "./dom.js";
+import { card, columns, count, el, figures, hint, interval, outcomeName, percent, rate, svg, table, tag } from "./dom.js";
 
 const SHARES = { range: [0, 1], ticks: [0, 0.25, 0.5, 0.75, 1], label: percent };
 
@@ -7,15 +7,48 @@ export function evaluation(report) {
   const { counts, against_baseline: change } = report;
   return [
     figures(["Passed", count(counts.passed), `of ${count(counts.total)}`], ["Failed", count(counts.failed), "wrong answers"], ["Errors", count(counts.errors), "no answer"],
-      ...(change ? [["Against the baseline", change.verdict, `${change.fixed?.count ?? 0} fixed, ${change.broke?.count ?? 0} broke, p = ${change.p_value}`]] : [])),
+      ...(change ? [["Against the baseline", change.verdict, `${change.fixed?.count ?? 0} fixed, ${change.broke?.count ?? 0} broke`]] : [])),
+    change?.questions && comparison(change.questions),
+    (report.tuned || report.shortfalls) && thresholds(report),
     report.metrics.filter((metrics) => metrics.coverage_curve).map((metrics) => [
       el("h1", {}, metrics.question),
-      columns(metrics.reliability && reliability(metrics), tradeOff(metrics, report.tuned?.find((each) => each.question === metrics.question))),
+      columns(metrics.reliability && reliability(metrics), tradeOff(metrics)),
       scores(metrics),
     ]),
     report.worst && card("The surest mistakes", table(["Case", "Expected", "Got", "Probability"],
       report.worst.map((each) => [each.id, outcomeName(each.expected), String(each.got), each.p.toFixed(2)]))),
   ];
+}
+
+function comparison(questions) {
+  const tones = { better: "good", worse: "bad" };
+  const line = (name, verdict, each) => [name, tag(verdict, tones[verdict]), rate(each.before), rate(each.after), String(each.p_value)];
+  const rows = questions.flatMap((each) => {
+    const name = each.question ?? "The question";
+    const drops = (each.recall_drops ?? []).map((drop) => line(`${name}: recall of ${drop.label ?? "a rare label"}`, "worse", drop));
+    return [line(name, each.verdict, each), ...drops];
+  });
+  return card("Each question against the baseline", table(["Question", "Verdict", "Before", "After", "p"], rows));
+}
+
+function thresholds({ tuned = [], shortfalls = [] }) {
+  const measures = { accept: "precision", reject: "recall" };
+  const saved = tuned.flatMap((each) => Object.entries(measures).filter(([side]) => each[side] != null).map(([side, measure]) =>
+    [each.question, `${side} ${each[side]}`, promise(measure, each.guarantee)]));
+  const missing = shortfalls.map((each) => [each.question, tag(`no ${each.side}`, "warn"), shortfall(measures[each.side], each)]);
+  return card("Thresholds", table(["Question", "Saved", "Guarantee"], [...saved, ...missing], [2]));
+}
+
+function promise(measure, guarantee) {
+  if (!guarantee) return "None: tuned by 0.1.0.";
+  return `A ${measure} of at least ${guarantee[measure]}, with ${percent(guarantee.confidence)} confidence (n = ${guarantee.n}).`;
+}
+
+function shortfall(measure, each) {
+  if (each.too_few_negatives) return "Too few labels say no.";
+  const supported = each.can_promise ? `a ${measure} of ${each.can_promise}` : `no useful ${measure}`;
+  const advice = each.more_labels ? ` That would take about ${count(each.more_labels)} more.` : "";
+  return `The labels can promise ${supported}, not ${each.target}.${advice}`;
 }
 
 function reliability(metrics) {
@@ -29,16 +62,15 @@ function reliability(metrics) {
   return card("Reliability", chart, hint("Across: the probability given. Up: how often it was so. On the diagonal, the probabilities mean what they say."));
 }
 
-function tradeOff({ coverage_curve: curve, automate }, tuned) {
+function tradeOff({ coverage_curve: curve, automate }) {
   const chart = plot("Accuracy against coverage", SHARES, SHARES, (x, y, rule) => [
     rule(automate.target, `target ${percent(automate.target)}`, "warn"),
     svg("polyline", { class: "trace accent", points: curve.map((point) => `${x(point.coverage)},${y(point.accuracy.value)}`).join(" ") }),
     curve.map((point) => dot(x(point.coverage), y(point.accuracy.value), 3.5, "accent",
       `From probability ${point.from_probability}: ${percent(point.coverage)} of cases, ${percent(point.accuracy.value)} right (${interval(point.accuracy)})`)),
   ]);
-  const reach = automate.coverage ? `From probability ${automate.from_probability}, ${percent(automate.coverage)} of cases meet the target.` : "No threshold meets the target.";
-  const saved = tuned && ` Saved: accept ${tuned.accept ?? "never"}, reject ${tuned.reject ?? "never"}.`;
-  return card("Threshold trade-off", chart, hint("Across: the share of cases decided, surest first. Up: how many of those are right. ", reach, saved));
+  const reach = automate.coverage ? `From probability ${automate.from_probability}, ${percent(automate.coverage)} of these cases meet the target.` : "No threshold meets the target.";
+  return card("Threshold trade-off", chart, hint("Across: the share of cases decided, surest first. Up: how many of those are right. ", reach));
 }
 
 function scores(metrics) {

@@ -92,6 +92,17 @@ def test_every_view_is_helpful_when_empty_and_fits_a_phone_when_full(serve, exam
         expect(page.locator("tbody tr")).to_have_count(1)
 
 
+def test_an_evaluation_shows_its_guarantees_its_shortfalls_and_each_question_against_the_baseline(serve, examples):
+    server, cases = serve(), {"cases": "tickets-labelled.csv", "set": "triage"}
+    baseline = server.call("jev_eval", **cases)["eval_id"]
+    eval_id = server.call("jev_eval", **cases, baseline=baseline, tune=True, precision=0.8)["eval_id"]
+    with opened() as page:
+        _go(page, f"#/call/{eval_id}")
+        expect(page.locator("main")).to_contain_text("A precision of at least 0.8, with 90% confidence (n = 72).")
+        expect(page.locator("main")).to_contain_text("The labels can promise a precision of")
+        expect(page.locator("main")).to_contain_text("Each question against the baseline")
+
+
 def test_only_the_page_that_holds_the_token_gets_in():
     with dashboard() as (_, link), httpx.Client(base_url=link.split("#")[0], trust_env=False) as client:
         code = link.split("=")[1]

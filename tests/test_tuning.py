@@ -216,18 +216,21 @@ def test_the_whole_loop_from_map_to_tuned_decisions(jev, cli, project, saved_set
 def test_a_threshold_that_the_labels_do_not_support_is_not_saved(cli, project, saved_set):
     write_labels(project, (LIKELY, "yes", 18), (UNLIKELY, "no", 82))
     report = cli("eval", "tune", "t.csv", "--set", "refunds", "--precision", 0.9, status=1).stdout
-    assert "100 labels can promise a precision of 0.87, not 0.9. That would take about 40 more labels" in report
+    assert "100 labels can promise a precision of 0.87, not 0.9. Reaching it would take about 40 more" in report
     assert "100 labels can promise a recall of 0.87" in report
     assert saved_set.read_text(encoding="utf-8") == SET
 
 
-def test_many_easy_negatives_do_not_bury_rare_positives(cli, project, saved_set):
+def test_many_easy_negatives_do_not_bury_rare_positives(jev, cli, project, saved_set):
     write_labels(project, (LIKELY, "yes", 32), (DOUBTFUL, "yes", 18), (DOUBTFUL, "no", 100), (UNLIKELY, "no", 850))
     report = cli("eval", "tune", "t.csv", "--set", "refunds", "--precision", 0.9, "--recall", 0.95).stdout
     assert "at least 95% of yeses are spared, with 90% confidence" in report
     assert _saved(saved_set)["reject"] < 0.5
     assert _saved(saved_set)["recall"] == 0.95
     assert _saved(saved_set)["precision"] == 0.9
+    doubtful = jev.ask(DOUBTFUL, set_name="refunds")["answers"]["refund"]
+    assert doubtful["gate"] == "review"
+    assert doubtful["decision"] is True
 
 
 def test_the_tool_takes_recall_and_promises_only_the_side_that_it_saved(serve, project, saved_set):
@@ -329,14 +332,26 @@ def test_a_set_where_nothing_is_written_is_refused_before_any_spend(jev, api, pr
     assert api.totals.requests == 0
 
 
-def test_a_read_only_set_is_refused_before_any_spend(jev, api, project, saved_set):
+def test_a_read_only_set_is_refused_before_any_spend(jev, api, project, saved_set, monkeypatch):
     saved_set.chmod(0o444)
     if os.access(saved_set, os.W_OK):
-        pytest.skip("This user may write any file")
+        monkeypatch.setattr(os, "access", lambda path, _mode: path != saved_set)  # root may write any file
     write_labels(project, *CLEAR)
     with refused("validation", "read-only"):
         jev.evaluate("t.csv", set="refunds", tune=True)
     assert api.totals.requests == 0
+
+
+def test_a_set_that_is_damaged_during_the_run_costs_only_the_thresholds(jev, api, project, saved_set):
+    def damage_the_set(_request):
+        saved_set.write_text("questions: [", encoding="utf-8")
+
+    api.faults.choose = damage_the_set
+    write_labels(project, *CLEAR)
+    report = jev.evaluate("t.csv", set="refunds", tune=True).report
+    assert report["status"] == "partial"
+    assert report["counts"]["passed"] == 100
+    assert "tuned" not in report
 
 
 def test_too_few_labels_or_only_picked_ones_or_only_copies_are_refused_before_any_spend(jev, api, project, saved_set):

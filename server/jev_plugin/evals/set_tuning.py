@@ -76,7 +76,7 @@ def _explain(shortfall: Shortfall) -> str:
     measure = "precision" if shortfall.side == "accept" else "recall"
     supported = f"a {measure} of {shortfall.can_promise:g}" if shortfall.can_promise else f"no useful {measure}"
     if shortfall.more_labels:
-        advice = f"That would take about {shortfall.more_labels:,} more labels like these."
+        advice = f"Reaching it would take about {shortfall.more_labels:,} more labels like these."
     else:
         advice = "More labels like these would not help. Check the labels, or reword the question."
     return f"{missing}: {shortfall.n:,} labels can promise {supported}, not {shortfall.target:g}. {advice}"

@@ -47,7 +47,7 @@ function promise(measure, guarantee) {
 function shortfall(measure, each) {
   if (each.too_few_negatives) return "Too few labels say no.";
   const supported = each.can_promise ? `a ${measure} of ${each.can_promise}` : `no useful ${measure}`;
-  const advice = each.more_labels ? ` That would take about ${count(each.more_labels)} more.` : "";
+  const advice = each.more_labels ? ` Reaching it would take about ${count(each.more_labels)} more.` : "";
   return `The labels can promise ${supported}, not ${each.target}.${advice}`;
 }
 

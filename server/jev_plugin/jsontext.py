@@ -2,7 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
+
+import msgspec
 
 from jev_plugin.errors import invalid
 
@@ -12,6 +16,47 @@ Json = dict[str, Any]
 MAX_DEPTH = 58
 
 encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+_encode_simple = msgspec.json.Encoder().encode
+_SIMPLE_TYPES = frozenset({str, int, bool, type(None), dict, list})
+
+
+def encode_each(values: list[Any]) -> list[str]:
+    """What `encode` gives for each of these sendable values, but several times faster if none holds a float.
+
+    msgspec spells floats differently, and a cache key depends on every byte.
+    """
+    if all(types <= _SIMPLE_TYPES for types, _ in _levels(values)):
+        return [_encode_simple(value).decode() for value in values]
+    return [encode(value) for value in values]
+
+
+def is_simple(values: list[Any]) -> bool:
+    """Whether these are surely sendable as they are. It is a quick test, which any float fails."""
+    if not is_shallow(values):
+        return False
+    for types, objects in _levels(values):
+        if not types <= _SIMPLE_TYPES or not set(map(type, chain.from_iterable(objects))) <= {str}:
+            return False
+    try:
+        _encode_simple(values)
+    except ValueError:  # a lone surrogate
+        return False
+    return True
+
+
+def is_shallow(values: list[Any]) -> bool:
+    """Whether these are well within `MAX_DEPTH`."""
+    return next(islice(_levels(values), MAX_DEPTH // 2, None), None) is None
+
+
+def _levels(values: list[Any]) -> Iterator[tuple[set[type], list[Json]]]:
+    """For each level of nesting, outermost first: the types found there, and its objects."""
+    while values:
+        types = set(map(type, values))
+        objects = [value for value in values if type(value) is dict] if dict in types else []
+        lists = [value for value in values if type(value) is list] if list in types else []
+        yield types, objects
+        values = [*chain.from_iterable(map(dict.values, objects)), *chain.from_iterable(lists)]
 
 
 def digest(text: str) -> bytes:

@@ -44,9 +44,8 @@ class Batch:
     def __exit__(self, *_: object) -> None:
         self._spool.close()
 
-    def add(self, form: Form, content: object) -> Piece:
-        """Masks the content. The same text under the same form is one piece."""
-        text = form.text_of(content)
+    def add(self, form: Form, text: str) -> Piece:
+        """The same text under the same form is one piece."""
         key, known = int.from_bytes(digest(text)), self._known.setdefault(form, {})
         if (piece := known.get(key)) is None:
             try:

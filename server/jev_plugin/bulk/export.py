@@ -15,10 +15,11 @@ from jev_plugin.errors import invalid
 from jev_plugin.jsontext import Json, as_text
 from jev_plugin.model.answers import Answer, decode_answers
 from jev_plugin.model.decisions import decide
+from jev_plugin.model.items import SourceSpec
 from jev_plugin.model.questions import Question
 from jev_plugin.model.thresholds import Threshold
 from jev_plugin.privacy.workspace import Workspace
-from jev_plugin.sources.source import Source, SourceSpec
+from jev_plugin.sources.source import Source
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
 _MARKED_WRONG = "marked wrong"
@@ -89,7 +90,7 @@ def _items(run: StoredRun, source: Source | None) -> Iterator[tuple[int, str, An
                 run.content_at(item["position"]) if item["status"] == "judged" else None,
             )
         return
-    yield from ((position, item.ref, item.value) for position, item in enumerate(source))
+    yield from ((position, *pair) for position, pair in enumerate(pair for pairs in source.values() for pair in pairs))
     if run.judge.store.db.fingerprint(source.fingerprint).hex() != run.details["fingerprint"]:
         raise invalid(
             f"The source has changed since {run.call['id']} read it, so nothing was written. Map it again; "

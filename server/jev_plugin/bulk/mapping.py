@@ -3,8 +3,10 @@
 import asyncio
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
+
+import msgspec
 
 from jev_plugin.bulk.batch import Batch, off_the_loop
 from jev_plugin.bulk.engine import Engine, Estimate, Progress
@@ -19,10 +21,11 @@ from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form, Judge
 from jev_plugin.judge.work import dollars
 from jev_plugin.model.checks import check_state
+from jev_plugin.model.items import SourceSpec
 from jev_plugin.model.questions import questions_to_json
 from jev_plugin.model.thresholds import drift_warnings
 from jev_plugin.sets.question_sets import questions_or_set
-from jev_plugin.sources.source import Source, SourceSpec, has_columns
+from jev_plugin.sources.source import Source, has_columns
 
 DEFAULT_MAX_COST_USD = 0.50
 # For a dry run that looks at a source before its questions have been written.
@@ -80,7 +83,7 @@ class _Mapping:
         paths = [options.source] if isinstance(options.source, str) else options.source or []
         self._spec = SourceSpec(paths, options.items, options.stdin, options.unit, options.fields or [], options.header)
         if asked.fields and not options.fields and has_columns(judge.workspace, self._spec):
-            self._spec = replace(self._spec, fields=list(asked.fields))
+            self._spec = msgspec.structs.replace(self._spec, fields=list(asked.fields))
         self._most_tokens = largest_item_tokens(self._form, judge.memory.resolve(self._job.model).version)
         never_read = [self._output.path] if self._output else []
         self._source = Source(judge.workspace, self._spec, self._form.masker, self._most_tokens, never_read)
@@ -162,7 +165,7 @@ class _Mapping:
     def _description(self, engine: Engine) -> Json:
         masked = {"masked": dict(self._form.masker.counts)} if self._form.masker.counts else {}
         return {
-            "source": self._source.describe(),
+            "source": msgspec.to_builtins(self._source.describe()),
             "layout": engine.layout.to_json(),
             **masked,
             **self._tally.problems(),

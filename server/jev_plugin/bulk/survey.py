@@ -12,11 +12,11 @@ from jev_plugin.jsontext import Json, encode
 from jev_plugin.judge import Form
 from jev_plugin.model.answers import UNCERTAIN_BELOW, Answer, decode_answers, encode_answers
 from jev_plugin.model.decisions import decide
+from jev_plugin.model.items import Item
 from jev_plugin.model.thresholds import Threshold
 from jev_plugin.model.tokens import STATE_LIMIT
 from jev_plugin.model.vocabulary import GATES
 from jev_plugin.sources.source import Source
-from jev_plugin.sources.units import Item
 from jev_plugin.store.runs import StoredAnswer, StoredItem
 
 NOT_SAMPLED = "outside the sample"
@@ -72,8 +72,8 @@ def entry_of(item: Item, form: Form, batch: Batch) -> Entry:
     if problem := item.skipped or item.fault:
         return Entry(item.ref, problem)
     if len(item.parts) == 1 and item.parts[0].ref == item.ref:
-        return Entry(item.ref, batch.add(form, item.parts[0].content))
-    return Entry(item.ref, tuple((part.ref, batch.add(form, part.content)) for part in item.parts))
+        return Entry(item.ref, batch.add(form, item.parts[0].text))
+    return Entry(item.ref, tuple((part.ref, batch.add(form, part.text)) for part in item.parts))
 
 
 class Entries:
@@ -90,7 +90,7 @@ class Entries:
         return Entry(self._refs[position], self._contents[position])
 
     def read(self, source: Source, form: Form, batch: Batch) -> Iterator[None]:
-        for count, item in enumerate(source):
+        for count, item in enumerate(item for items in source.items() for item in items):
             self._refs.append(item.ref)
             self._contents.append(entry_of(item, form, batch).content)
             if count % 1_000 == 999:

@@ -9,9 +9,10 @@ from jev_plugin.evals.cases import Case, CaseFile, Expectation
 from jev_plugin.jsontext import Json
 from jev_plugin.model.checks import check_question, check_questions, check_state
 from jev_plugin.model.questions import Question, Questions
+from jev_plugin.privacy.masking import Masker
 from jev_plugin.sets.question_sets import QuestionSet
+from jev_plugin.sources.stage.items import item_of
 from jev_plugin.sources.tables import TableRow
-from jev_plugin.sources.units import Item, Part
 
 T = TypeVar("T")
 
@@ -26,12 +27,12 @@ def is_case_line(value: Any) -> bool:
     )
 
 
-def read_case_lines(name: str, rows: Iterable[TableRow], asked: QuestionSet | None) -> CaseFile:
+def read_case_lines(name: str, rows: Iterable[TableRow], asked: QuestionSet | None, masker: Masker) -> CaseFile:
     """With a set, its questions are asked in place of each line's own, and labels carry over by question id."""
     file = CaseFile(name)
     seen: dict[str, int] = {}
     for row in rows:
-        reader = _Line(row, file)
+        reader = _Line(row, file, masker)
         if row.fault or not isinstance(row.value, dict):
             reader.fault(row.fault or "A case must be an object.")
             continue
@@ -49,8 +50,9 @@ def read_case_lines(name: str, rows: Iterable[TableRow], asked: QuestionSet | No
 class _Line:
     """Goes on after a fault, so that all of a line's faults are listed at once."""
 
-    def __init__(self, row: TableRow, file: CaseFile) -> None:
+    def __init__(self, row: TableRow, file: CaseFile, masker: Masker) -> None:
         self._line, self._file = row.line, file
+        self._masker = masker
         self._fields: Json = row.value
         self.is_sound = True
 
@@ -105,7 +107,17 @@ class _Line:
 
     def _case(self, content: Any, questions: Questions, expected: dict[str, Expectation], **terms: Any) -> Case:
         case_id = str(self._fields.get("id"))
-        return Case(case_id, self._line, Item(case_id, content, [Part(case_id, content)]), questions, expected, **terms)
+        item = item_of(case_id, content, self._masker_after(terms.get("context"), questions))
+        return Case(case_id, self._line, item, questions, expected, **terms)
+
+    def _masker_after(self, context: Any, questions: Questions) -> Masker:
+        """A request masks these before its state, and a secret must have the same mask in all three."""
+        masker = self._masker.fork()
+        masker.content(context)
+        for name, question in questions.items():
+            masker.text(name)
+            masker.question(question)
+        return masker
 
     def _tried(self, check: Callable[..., T], *arguments: Any) -> T | None:
         try:

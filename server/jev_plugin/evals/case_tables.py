@@ -6,9 +6,12 @@ from collections.abc import Mapping, Sequence
 from jev_plugin.errors import JevError, invalid, listed, unknown
 from jev_plugin.evals.cases import Case, CaseFile, Expectation
 from jev_plugin.jsontext import Json, as_text, digest, encode
+from jev_plugin.model.items import nth_ref
+from jev_plugin.privacy.masking import Masker
 from jev_plugin.sets.question_sets import QuestionSet
-from jev_plugin.sources.tables import Table, folded, match_columns, without_answers
-from jev_plugin.sources.units import UnitReader, nth_ref
+from jev_plugin.sources.exported import without_answers
+from jev_plugin.sources.stage.items import item_of
+from jev_plugin.sources.tables import Table, folded, match_columns
 
 _LABEL_COLUMN_NAMES = ("{}", "expected_{}", "{}_label", "label_{}")
 
@@ -16,11 +19,13 @@ _LABEL_COLUMN_NAMES = ("{}", "expected_{}", "{}_label", "label_{}")
 def read_case_table(
     name: str,
     table: Table,
-    reader: UnitReader,
     asked: QuestionSet,
     labels: Mapping[str, str],
     fields: Sequence[str],
+    masker: Masker,
+    most_tokens: int,
 ) -> CaseFile:
+    """`masker` has masked the set's context and questions, so a row gets the very text that a map would send."""
     columns = _label_columns(name, table, asked, labels)
     sendable = [column for column in without_answers(table.columns) if column not in columns.values()]
     sent = match_columns(fields, table.columns, name) or sendable
@@ -41,7 +46,7 @@ def read_case_table(
             continue
         case_id = _case_id(row.value, id_column, sent)
         uses[case_id] += 1
-        item = reader.record(nth_ref(case_id, uses[case_id]), row.value, sent)
+        item = item_of(nth_ref(case_id, uses[case_id]), row.value, masker, columns=sent, most_tokens=most_tokens)
         expected = {}
         for question, column in columns.items() if item.parts and not row.skipped else ():
             label = row.value.get(column)

@@ -6,8 +6,8 @@ from typing import Any
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json
 from jev_plugin.model.answers import Answer
+from jev_plugin.model.items import Item
 from jev_plugin.model.questions import Questions
-from jev_plugin.sources.units import Item
 
 _FAULTS_IN_A_MESSAGE = 10
 

@@ -8,7 +8,7 @@ from jev_plugin.jsontext import Json
 from jev_plugin.judge import Judge
 from jev_plugin.model.statistics import paired_p_value, proportion
 from jev_plugin.sources.documents import Document
-from jev_plugin.sources.json_rows import json_rows
+from jev_plugin.sources.readers.json_rows import json_rows
 
 SIGNIFICANCE = 0.05
 _IDS_SHOWN = 15

@@ -29,10 +29,10 @@ from jev_plugin.judge.work import dollars
 from jev_plugin.model.thresholds import drift_warnings, wording_of
 from jev_plugin.sets.question_sets import QuestionSet, load_set, save_thresholds
 from jev_plugin.sources.documents import Document
-from jev_plugin.sources.json_rows import json_rows
-from jev_plugin.sources.source import split_sheet
+from jev_plugin.sources.locations import split_sheet
+from jev_plugin.sources.readers import JSON, read_table
+from jev_plugin.sources.readers.json_rows import json_rows
 from jev_plugin.sources.tables import TableRow
-from jev_plugin.sources.units import JSON_SUFFIXES, UnitReader
 
 REVIEWS = "reviews"
 _WORST_CASES = 8
@@ -124,20 +124,22 @@ def read_cases(judge: Judge, options: EvalOptions, asked: QuestionSet | None) ->
                 "There are no reviews with labels and stored text here yet. Record some with jev_review or the "
                 "dashboard."
             )
-        return read_case_lines(REVIEWS, (TableRow(n, line) for n, line in enumerate(lines, 1)), asked)
+        return read_case_lines(
+            REVIEWS, (TableRow(n, line) for n, line in enumerate(lines, 1)), asked, judge.new_masker()
+        )
     name, sheet = split_sheet(options.cases)
     document = Document.named(judge.workspace, name)
-    if asked is None and document.suffix not in JSON_SUFFIXES:
+    document.sheet = sheet
+    if asked is None and document.suffix not in JSON.suffixes:
         raise invalid(f"{document.name} is a table, so it needs set: the questions to ask about each row.")
     if asked is None or (
-        document.suffix in JSON_SUFFIXES and any(is_case_line(row.value) for row in islice(json_rows(document), 20))
+        document.suffix in JSON.suffixes and any(is_case_line(row.value) for row in islice(json_rows(document), 20))
     ):
-        return read_case_lines(document.name, json_rows(document), asked)
+        return read_case_lines(document.name, json_rows(document), asked, judge.new_masker())
     masker, fields, labels = judge.new_masker(), options.fields or asked.fields, options.labels or {}
     form = Form(asked.questions, masker, of_items=True, context=asked.context)
     most_tokens = largest_item_tokens(form, judge.client.endpoint.model_name(options.model or asked.model))
-    reader = UnitReader(judge.workspace, masker, most_tokens, fields)
-    return read_case_table(document.name, reader.open_table(document, sheet), reader, asked, labels, fields)
+    return read_case_table(document.name, read_table(document, fields), asked, labels, fields, masker, most_tokens)
 
 
 def for_an_agent(report: Json) -> Json:

@@ -7,10 +7,10 @@ from jev_plugin.bulk.stored_run import StoredRun, find_call
 from jev_plugin.jsontext import Json, digest, encode
 from jev_plugin.judge import Judge
 from jev_plugin.model.answers import decode_answers
+from jev_plugin.model.items import nth_ref
 from jev_plugin.model.questions import answers_to_json, questions_to_json
 from jev_plugin.reports.history import iso_time
 from jev_plugin.reports.review import Standing, Target
-from jev_plugin.sources.units import nth_ref
 from jev_plugin.store.reviews import WHOLE_CALL
 
 

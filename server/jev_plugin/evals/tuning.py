@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from jev_plugin.errors import invalid
 from jev_plugin.evals.metrics import Scored, running_precision
-from jev_plugin.jsontext import Json, digest, encode
+from jev_plugin.jsontext import Json, digest
 from jev_plugin.model.statistics import proportion
 from jev_plugin.model.thresholds import Threshold, gated_probability
 
@@ -26,7 +26,7 @@ def check_enough(name: str, labelled: int, representative: int) -> None:
 def tune(name: str, scored: Sequence[Scored], target: float) -> tuple[Threshold, Json]:
     """Half of the representative cases are held out. Labels that were picked for doubt never are."""
     # The same text twice would put one copy on each side.
-    distinct = {digest(encode([part.content for part in each.case.item.parts])): each for each in scored}
+    distinct = {digest(f"[{','.join(part.text for part in each.case.item.parts)}]"): each for each in scored}
     shuffled = [each for _, each in sorted(distinct.items()) if each.truth is not None]
     representative = [each for each in shuffled if each.case.is_representative]
     check_enough(name, len(shuffled), len(representative))

@@ -1,10 +1,12 @@
 """A file, or standard input, as text."""
 
 import io
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from itertools import chain
+from pathlib import Path
 
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.privacy.workspace import Workspace
@@ -12,6 +14,8 @@ from jev_plugin.privacy.workspace import Workspace
 MAX_FILE_BYTES = 256 * 2**20
 MAX_LINE_CHARACTERS = 8 * 2**20
 STDIN = "stdin"
+# Text is decoded a block at a time, because no other thread runs during one call.
+_BLOCK_CHARACTERS = 2**15
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
 
 # With every encoding that it knows to choose from, chardet takes a short Windows file for a rare one.
@@ -31,13 +35,15 @@ class Document:
     name: str
     data: bytes
     encoding: str | None = None  # known once it has been opened as text
+    sheet: str | None = None  # as in `book.xlsx#Sheet`
 
     @classmethod
     def read(cls, workspace: Workspace, path: Path) -> "Document":
-        name = workspace.name_of(path).encode(errors="replace").decode()
+        name = printable_name(workspace.name_of(path))
         try:
-            check_size(name, path.stat().st_size)
-            return cls(name, path.read_bytes())
+            with io.FileIO(path) as file:
+                check_size(name, os.fstat(file.fileno()).st_size)
+                return cls(name, file.readall())
         except OSError as error:
             raise invalid(f"Cannot read {name}: {error.strerror}.") from None
 
@@ -47,21 +53,36 @@ class Document:
 
     @property
     def suffix(self) -> str:
-        return PurePath(self.name).suffix.lower()
+        stem, dot, ending = self.name.rpartition("/")[2].rpartition(".")
+        return (dot + ending).lower() if stem else ""
 
     def text(self, *, keep_endings: bool = False) -> str:
-        return self._open(newline="" if keep_endings else None).read()
+        return "".join(self.blocks(keep_endings=keep_endings))
+
+    def blocks(self, *, keep_endings: bool = False) -> Iterator[str]:
+        """The text, in stretches of whole lines."""
+        stream = self._open(newline="\n" if keep_endings else None)
+        while block := stream.read(_BLOCK_CHARACTERS):
+            yield block + stream.readline()
 
     def lines(self, *, keep_endings: bool = False) -> Iterator[str]:
         """Each line ends in `\\n`, unless the endings are kept as they were."""
+        return chain.from_iterable(self.line_batches(keep_endings=keep_endings))
+
+    def line_batches(self, *, keep_endings: bool = False) -> Iterator[list[str]]:
         stream = self._open(newline="" if keep_endings else None)
-        while line := stream.readline(MAX_LINE_CHARACTERS):
-            if len(line) == MAX_LINE_CHARACTERS:
+        while lines := stream.readlines(_BLOCK_CHARACTERS):
+            if len(lines[-1]) >= MAX_LINE_CHARACTERS:  # so long a line always ends its batch
+                yield lines[:-1]
                 raise JevError(
                     "too_large",
                     f"{self.name} has a line of over {MAX_LINE_CHARACTERS:,} characters. Break it into lines.",
                 )
-            yield line
+            yield lines
+
+    def count_line_feeds(self) -> int:
+        starts = range(0, len(self.data), _BLOCK_CHARACTERS)
+        return sum(self.data.count(b"\n", start, start + _BLOCK_CHARACTERS) for start in starts)
 
     def _open(self, newline: str | None) -> io.TextIOWrapper:
         if self.encoding is None:
@@ -76,8 +97,13 @@ class Document:
         return io.TextIOWrapper(io.BytesIO(self.data), self.encoding, errors="replace", newline=newline)
 
 
+def printable_name(name: str) -> str:
+    """A file's name may hold bytes that are no characters."""
+    return name.encode(errors="replace").decode()
+
+
 def without_colour(text: str) -> str:
-    return _COLOUR.sub("", text)
+    return _COLOUR.sub("", text) if "\x1b" in text else text
 
 
 def check_size(name: str, size: int, limit: int = MAX_FILE_BYTES) -> None:

@@ -1,49 +1,52 @@
-"""What a map reads: its paths or inline items, as one stream of items."""
+"""What a map reads: locations give documents, readers give records, and the shared stage gives items."""
 
 import hashlib
-import os
-import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from jev_plugin.errors import JevError, invalid, listed
-from jev_plugin.jsontext import Json
+from jev_plugin.model.items import MAX_ITEMS, Item, SourceDescription, SourceSpec, check_item_count
 from jev_plugin.privacy.masking import Masker
-from jev_plugin.privacy.workspace import Workspace, is_glob, real_path
-from jev_plugin.sources.documents import STDIN, Document, NotText, without_colour
-from jev_plugin.sources.units import DIFF_SUFFIXES, TABLE_SUFFIXES, Item, UnitReader
+from jev_plugin.privacy.workspace import Workspace
+from jev_plugin.sources.documents import Document, NotText
+from jev_plugin.sources.exported import without_answers
+from jev_plugin.sources.locations import Located, Locations, Unread
+from jev_plugin.sources.readers import read_records, read_table
+from jev_plugin.sources.records import BATCH_SIZE, Batches, Record
+from jev_plugin.sources.stage.items import items_of
+from jev_plugin.sources.stage.rows import columns_to_send, names_in, row_records, select_cells
+from jev_plugin.sources.stage.texts import in_chunks, with_line_content, without_blank_lines
+from jev_plugin.sources.stage.withholding import unsafe_as_text, without_withheld_paths
+from jev_plugin.sources.tables import match_columns
+from jev_plugin.sources.units import choose_unit, has_columns
 
-MAX_ITEMS = 1_000_000
+__all__ = ["Source", "has_columns"]
 
-_UNIT_OF_SUFFIX = {
-    suffix: unit
-    for unit, suffixes in (("row", TABLE_SUFFIXES), ("line", (".log", ".txt")), ("hunk", DIFF_SUFFIXES))
-    for suffix in suffixes
-}
-_SHEET = re.compile(r"(.*\.xls[xm])#(.+)", re.IGNORECASE)
-_DIFF_START = re.compile(r"^(diff --(git|cc) |--- .*\n\+\+\+ )", re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class SourceSpec:
-    paths: Sequence[str] = ()  # files, folders and globs; `-` stands for `stdin`
-    items: Sequence[Any] | None = None
-    stdin: bytes | None = None
-    unit: str = "auto"
-    fields: Sequence[str] = ()
-    header: bool = True
+_MOST_NOTES = 3
 
 
-def split_sheet(name: str) -> tuple[str, str | None]:
-    """`book.xlsx#Sheet` as its two halves."""
-    found = _SHEET.fullmatch(name)
-    return (found[1], found[2]) if found else (name, None)
+@dataclass
+class _Findings:
+    """What one pass over a source has learnt. The dicts are ordered sets."""
+
+    count: int = 0
+    columns: dict[str, None] = field(default_factory=dict)
+    sent_columns: dict[str, None] = field(default_factory=dict)
+    encodings: dict[str, None] = field(default_factory=dict)
+    notes: dict[str, None] = field(default_factory=dict)
+    contents: "hashlib.blake2b" = field(default_factory=lambda: hashlib.blake2b(digest_size=16))
+
+    def add_columns(self, columns: Sequence[str], chosen: Sequence[str]) -> None:
+        self.columns |= dict.fromkeys(columns)
+        self.sent_columns |= dict.fromkeys(chosen or without_answers(columns))
 
 
 class Source:
-    """`columns`, `describe` and `fingerprint` are complete once it has been read to its end."""
+    """`columns`, `is_one_table`, `fingerprint` and `describe` are complete once it has been read to its end."""
 
     def __init__(
         self,
@@ -57,157 +60,154 @@ class Source:
             raise invalid("Give either source (a path, a glob or a list of them) or items, and not both.")
         if not all(name.strip() for name in spec.paths):
             raise invalid('source holds an empty path. Name a file, a folder or a glob; "." is the whole project.')
-        self._workspace, self._spec = workspace, spec
-        self._never_read = set(never_read)
-        self._reader = UnitReader(workspace, masker, most_tokens, spec.fields, spec.header)
-        self._encodings: dict[str, None] = {}
-        self._contents = hashlib.blake2b(digest_size=16)
-        self._only_file: Document | None = None
-        self.unit = _choose_unit(workspace, spec)
+        check_item_count(len(spec.items or ()))
+        self.unit = choose_unit(workspace, spec)
         if spec.fields and self.unit not in ("row", "item"):
             raise invalid(
                 f"fields chooses a table's columns, but the unit here is {self.unit}. Drop fields, or set unit to row."
             )
+        self._workspace = workspace
+        self._spec = spec
+        self._masker = masker
+        self._most_tokens = most_tokens
+        self._locations = Locations(workspace, spec, never_read)
+        self._found = _Findings()
 
-    def __iter__(self) -> Iterator[Item]:
-        self._contents = hashlib.blake2b(digest_size=16)
-        self._workspace.read_deny_rules_again()
-        count = 0
-        for count, item in enumerate(self._items(), 1):
-            if count > MAX_ITEMS:
-                raise JevError("too_large", f"The source has over {MAX_ITEMS:,} items. Map it in parts.")
-            yield item
-        if not count:
-            raise invalid(
-                f"There is nothing to judge in {listed(self._spec.paths) or 'items'}: no {self.unit}s were found."
-            )
+    def items(self) -> Iterator[list[Item]]:
+        """Batches of items, masked and ready to be sent."""
+        batches = self._records(for_sending=True)
+        return items_of(batches, self._masker, self._most_tokens, numbered=self.unit == "file")
+
+    def values(self) -> Iterator[list[tuple[str, Any]]]:
+        """Batches of each item's ref and the user's own, unmasked value, in the order of `items`."""
+        for records in self._records(for_sending=False):
+            for start in range(0, len(records), BATCH_SIZE):
+                yield [(record.ref, record.value) for record in records[start : start + BATCH_SIZE]]
 
     @property
     def columns(self) -> list[str]:
-        return list(self._reader.columns)
+        return list(self._found.columns)
 
     @property
     def is_one_table(self) -> bool:
-        return self.unit == "row" and (self._only_file is not None or self._spec.stdin is not None)
+        return self.unit == "row" and self._locations.is_one_document
 
     @property
     def fingerprint(self) -> str:
-        return self._contents.hexdigest()
+        """Of the names and bytes that were read. Stored runs hold it, so its recipe must not change."""
+        return self._found.contents.hexdigest()
 
-    def describe(self) -> Json:
-        facts = {
-            "unit": self.unit,
-            "columns_sent": listed(self._reader.sent_columns),
-            "columns_not_sent": listed(name for name in self.columns if name not in self._reader.sent_columns),
-            "encoding": listed(self._encodings),
-            "notes": list(dict.fromkeys(self._reader.notes))[:3],
-        }
-        return {name: fact for name, fact in facts.items() if fact}
+    def describe(self) -> SourceDescription:
+        found = self._found
+        return SourceDescription(
+            unit=self.unit,
+            columns_sent=listed(found.sent_columns),
+            columns_not_sent=listed(name for name in found.columns if name not in found.sent_columns),
+            encoding=listed(found.encodings),
+            notes=list(found.notes)[:_MOST_NOTES],
+        )
 
-    def _items(self) -> Iterator[Item]:
+    def _records(self, *, for_sending: bool) -> Batches:
+        """One pass over the source. Unless they are `for_sending`, the records need have no content."""
+        found = _Findings()
         if self._spec.items is not None:
-            yield from self._reader.inline(self._spec.items)
-        seen: set[object] = set()
-        for name in self._spec.paths:
-            if name == "-" and self._spec.stdin is not None:
-                yield from self._read(Document(STDIN, self._spec.stdin))
-            elif named := _named_file(self._workspace, name):
-                path = self._workspace.readable_file(named[0])
-                if real_path(path) in self._never_read:
-                    raise invalid(f"{name} is both a source and out. Write the result to another file.")
-                if (path, named[1]) not in seen:
-                    seen.add((path, named[1]))
-                    yield from self._read(self._named_document(path), named[1])
-            else:
-                yield from self._found_by(name, seen)
-
-    def _named_document(self, path: Path) -> Document:
-        """A lone file is kept, so that a log that grows during the run can still be exported after it."""
-        document = self._only_file or Document.read(self._workspace, path)
-        if len(self._spec.paths) == 1:
-            self._only_file = document
-        return document
-
-    def _found_by(self, pattern: str, seen: set[object]) -> Iterator[Item]:
-        from jev_plugin.sources.walk import find_files
-
-        outputs = {path.name for path in self._never_read}
-        matched = False
-        for path, skipped in find_files(self._workspace, pattern):
-            matched = True
-            if (path, None) in seen or (path.name in outputs and real_path(path) in self._never_read):
-                continue
-            seen.add((path, None))
-            name = self._workspace.name_of(path).encode(errors="replace").decode()
-            if skipped:
-                self._contents.update(f"{name}\0".encode())
-                yield Item(name, skipped=skipped)
-                continue
-            try:
-                yield from self._read(Document.read(self._workspace, path))
-            except NotText:
-                yield Item(name, skipped="binary")
-            except JevError as error:
-                if self.unit == "row":
-                    raise
-                yield Item(name, fault=error)
-        if not matched:
-            raise invalid(
-                f"No file matches {pattern} in {self._workspace.root}. `**/` reaches into subfolders; "
-                "a git-ignored folder is read only when the glob starts with its name."
-            )
-
-    def _read(self, document: Document, sheet: str | None = None) -> Iterator[Item]:
-        self._contents.update(f"{document.name}\0{len(document.data)}\0".encode())
-        self._contents.update(document.data)
-        reader = self._reader
-        by_unit = {
-            "file": reader.whole_file,
-            "line": reader.lines,
-            "chunk": reader.chunks,
-            "hunk": reader.hunks,
-        }
-        if self.unit == "row":
-            yield from reader.rows(document, sheet)
-        elif self.unit != "hunk" and (reason := reader.unsafe_as_text(document)):
-            yield Item(document.name, skipped=reason)
+            batches = self._inline(self._spec.items, found, for_sending)
         else:
-            yield from by_unit[self.unit](document)
-        if document.encoding:
-            self._encodings["utf-8" if document.encoding == "ascii" else document.encoding] = None
+            batches = chain.from_iterable(self._at(place, found, for_sending) for place in self._locations)
+        for records in batches:
+            found.count += len(records)
+            check_item_count(found.count)
+            yield records
+        self._found = found
+        if not found.count:
+            where = listed(self._spec.paths) or "items"
+            raise invalid(f"There is nothing to judge in {where}: no {self.unit}s were found.")
+
+    def _inline(self, items: Sequence[Any], found: _Findings, for_sending: bool) -> Batches:
+        from jev_plugin.sources.readers.inline import columns_of, read_items
+
+        columns = columns_of(items)
+        chosen = match_columns(self._spec.fields, columns, "items")
+        found.add_columns(columns, chosen)
+        for records, rows in read_items(items):
+            if for_sending:
+                select_cells(records, rows, chosen, is_grid=False)
+            yield records
+
+    def _at(self, place: Located | Unread, found: _Findings, for_sending: bool) -> Batches:
+        """One bad file among many fails alone, except among tables, where its rows would go missing unseen."""
+        if isinstance(place, Unread):
+            if place.fault and self.unit == "row":
+                raise place.fault
+            if place.skipped:
+                found.contents.update(f"{place.name}\0".encode())
+            yield [Record(place.name, skipped=place.skipped, fault=place.fault)]
+            return
+        document = place.document
+        found.contents.update(f"{document.name}\0{len(document.data)}\0".encode())
+        found.contents.update(document.data)
+        if for_sending:
+            self._refuse_too_many(document, found.count)
+        try:
+            yield from self._read(document, found, for_sending)
+        except NotText:
+            if place.is_named:
+                raise
+            yield [Record(document.name, skipped="binary")]
+        except JevError as error:
+            if place.is_named or self.unit == "row":
+                raise
+            yield [Record(document.name, fault=error)]
+        else:
+            if document.encoding:
+                found.encodings["utf-8" if document.encoding == "ascii" else document.encoding] = None
+
+    def _refuse_too_many(self, document: Document, count: int) -> None:
+        """A document with enough lines to pass the limit is counted first, which is far quicker than making items."""
+        room = MAX_ITEMS - count
+        if self.unit not in ("row", "line") or len(document.data) <= room or document.count_line_feeds() < room:
+            return
+        try:
+            for records in self._read(document, _Findings(), for_sending=False):
+                count += len(records)
+                if count > MAX_ITEMS:
+                    break
+        except JevError:
+            return  # the real reading meets this again, and reports it
+        check_item_count(count)
+
+    def _read(self, document: Document, found: _Findings, for_sending: bool) -> Batches:
+        if self.unit == "row":
+            return self._rows(document, found, for_sending)
+        if self.unit == "hunk":
+            return without_withheld_paths(read_records(document, "hunk"), self._workspace)
+        if reason := unsafe_as_text(document, self._workspace):
+            return iter([[Record(document.name, skipped=reason)]])
+        batches = read_records(document, self.unit)
+        if self.unit == "line":
+            return without_blank_lines(with_line_content(batches, self._masker) if for_sending else batches)
+        if self.unit == "chunk":
+            # Masks decide where chunks are cut, so even their refs need them.
+            return in_chunks(batches, self._masker if for_sending else _uncounted(self._masker), self._most_tokens)
+        return batches
+
+    def _rows(self, document: Document, found: _Findings, for_sending: bool) -> Batches:
+        table = read_table(document, self._spec.fields, header=self._spec.header)
+        chosen = columns_to_send(table, self._spec.fields, document.name)
+        found.add_columns(table.columns, chosen)
+        found.notes |= dict.fromkeys(f"{document.name}: {note}" for note in table.notes)
+        name = f"{document.name}#{document.sheet}" if document.sheet else document.name
+        for rows in table.batches:
+            if not table.is_grid:
+                found.add_columns(list(names_in(rows)), chosen)
+            records = row_records(rows, name)
+            if for_sending:
+                select_cells(records, rows, chosen, is_grid=table.is_grid)
+            yield records
 
 
-def has_columns(workspace: Workspace, spec: SourceSpec) -> bool:
-    """Whether a set's `fields` apply. The same set can also be asked about files or plain strings."""
-    if spec.items is not None:
-        return any(isinstance(item, dict) for item in spec.items)
-    is_tables = bool(spec.paths) and all(name.lower().endswith(TABLE_SUFFIXES) or name == "-" for name in spec.paths)
-    return _choose_unit(workspace, spec) == "row" or (spec.unit == "auto" and is_tables)
-
-
-def _choose_unit(workspace: Workspace, spec: SourceSpec) -> str:
-    if spec.items is not None:
-        return "item"
-    if spec.unit != "auto":
-        return spec.unit
-    if spec.stdin is not None:
-        start = spec.stdin[:65_536]
-        is_table = spec.fields or start.lstrip().startswith((b"{", b"[{", b'["', b"[\n", b"PK\x03\x04"))
-        is_diff = _DIFF_START.search(without_colour(start.decode(errors="replace")))
-        return "row" if is_table else "hunk" if is_diff else "line"
-    if spec.fields:
-        return "row"
-    named = [_named_file(workspace, name) for name in spec.paths]
-    suffixes = {Path(file[0]).suffix.lower() if file else "" for file in named}
-    units = {_UNIT_OF_SUFFIX.get(suffix, "file") for suffix in suffixes}
-    # Several .txt files are documents, where one alone is a list.
-    return units.pop() if len(units) == 1 and not (len(named) > 1 and ".txt" in suffixes) else "file"
-
-
-def _named_file(workspace: Workspace, name: str) -> tuple[str, str | None] | None:
-    """The file and the sheet that `name` gives outright, or None for a folder or a glob."""
-    path = workspace.root / os.path.expanduser(name)
-    if os.path.exists(path):
-        return None if path.is_dir() else (name, None)
-    file, sheet = split_sheet(name)
-    return None if sheet is None and is_glob(name) else (file, sheet)
+def _uncounted(masker: Masker) -> Masker:
+    """It gives the same masks, but leaves the counts of `masker` alone."""
+    forked = masker.fork()
+    forked.counts = Counter()
+    return forked

@@ -5,31 +5,44 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from jev_plugin.errors import invalid, unknown
+from jev_plugin.sources.records import in_batches
 
 SAMPLE_ROWS = 200
+ROW_OF_UNITS = "row of units"
+ROW_OF_TOTALS = "row of totals"
 _NUMBER = re.compile(r"[-+(]?[$€£¥]?[\d.,\s]*\d[%)]?")
 _UNIT = re.compile(r"[$€£¥%]|[(\[]\D{1,8}[)\]]|USD|EUR|GBP|JPY|k?[gm]|[cm]m|m?s|min|°[CF]")
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?|summe|合計", re.IGNORECASE)
+_CODE_FENCE = re.compile(r"```\w*")
 LONGEST_TITLE_BLOCK = 20
 
-Record = tuple[int, list[str]]  # the line where it starts, and its cells
+GridRow = tuple[int, list[str]]  # the line where it starts, and its cells
 
 
-class TableRow(NamedTuple):
+class TableRow(Struct, gc=False):
     line: int
     value: Any  # by column name; a JSON row may be any value
     fault: str | None = None
     skipped: str | None = None
+    occurrence: int = 1  # among the rows that start on this line
+    verbatim: Any = None  # what is sent untrimmed in place of the value, if an export's item was no row
 
 
 @dataclass
 class Table:
     columns: list[str]
-    rows: Iterator[TableRow]
+    batches: Iterator[list[TableRow]]
     notes: list[str] = field(default_factory=list)
+    is_grid: bool = False  # every row has exactly these columns, and every cell is text
+
+    @property
+    def rows(self) -> Iterator[TableRow]:
+        return chain.from_iterable(self.batches)
 
 
 def folded(name: str) -> str:
@@ -47,32 +60,29 @@ def match_columns(wanted: Sequence[str], columns: Sequence[str], where: str) -> 
     return matched
 
 
-def without_answers(columns: Sequence[str]) -> list[str]:
-    """The columns that an export added would give Jev its own earlier answer."""
-    return [column for column in columns if not column.startswith("jev_")]
-
-
 def table_of(
-    records: Iterable[Record], name: str, fields: Sequence[str], *, header: bool, is_sheet: bool = False
+    grid: Iterable[GridRow], name: str, fields: Sequence[str], *, header: bool, is_sheet: bool = False
 ) -> Table:
-    filled = (record for record in records if width(record[1]) and not _is_code_fence(record[1]))
+    filled = chain.from_iterable(map(_filled, in_batches(grid, SAMPLE_ROWS)))
     sample = list(islice(filled, SAMPLE_ROWS))
     if not sample:
         raise invalid(f"{name} is empty. Name a table that has rows.")
     notes = []
-    indent = min(next(n for n, cell in enumerate(cells) if cell.strip()) for _, cells in sample)
+    indent = min(_indent(cells) for _, cells in sample)
     if header:
         at = _find_header(sample, fields)
         line, names = sample[at]
         if at:
             notes.append(f"the header is on line {line}; the {at} row(s) above it were not judged")
         # In text, cells beyond the header's reach are a broken row. In a sheet they are a column without a name.
-        names = names + [""] * (max(len(cells) for _, cells in sample) - len(names)) * is_sheet
+        if is_sheet:
+            names = _padded(names, max(len(cells) for _, cells in sample))
         size = max(min(width(cells), len(names)) for _, cells in sample[at:])
-        columns, sample = _column_names(names[indent:size]), sample[at + 1 :]
+        columns = _column_names(names[indent:size])
+        sample = sample[at + 1 :]
     else:
         columns = _column_names([""] * (max(width(cells) for _, cells in sample) - indent))
-    return Table(columns, _rows(chain(sample, filled), columns, indent), notes)
+    return Table(columns, _batches(chain(sample, filled), columns, indent), notes, is_grid=True)
 
 
 def width(cells: Sequence[str]) -> int:
@@ -83,29 +93,55 @@ def width(cells: Sequence[str]) -> int:
     return count
 
 
-def _rows(records: Iterator[Record], columns: list[str], indent: int) -> Iterator[TableRow]:
-    size = indent + len(columns)
-    first = following = next(records, None)
+def _indent(cells: Sequence[str]) -> int:
+    return next(position for position, cell in enumerate(cells) if cell.strip())
+
+
+def _padded(cells: list[str], size: int) -> list[str]:
+    return cells + [""] * (size - len(cells))
+
+
+def _filled(grid: list[GridRow]) -> list[GridRow]:
+    # The first test is a short cut that settles nearly every row.
+    return [
+        row for row in grid if (len(row[1]) > 1 and row[1][0].strip()) or (width(row[1]) and not _is_code_fence(row[1]))
+    ]
+
+
+def _batches(grid: Iterator[GridRow], columns: list[str], indent: int) -> Iterator[list[TableRow]]:
+    """It reads one batch ahead, because only the last row can be a row of totals."""
+    batches = in_batches(grid)
+    following = next(batches, None)
+    is_first = True
+    size = len(columns)
     while following:
-        (line, cells), following = following, next(records, None)
-        values = dict(zip(columns, chain(cells[indent:], [""] * (size - len(cells))), strict=False))
-        if (len(cells) > size and width(cells) > size) or (indent and width(cells[:indent])):
-            outside = [cell for cell in (*cells[:indent], *cells[size:]) if cell.strip()]
-            yield TableRow(
-                line,
-                values | {columns[-1]: ", ".join([values[columns[-1]], *outside])},  # an export loses nothing
-                fault="The row has more cells than the header. Quote cells that hold the separator.",
-            )
-        elif first and line == first[0] and _is_units(cells[indent:]):
-            yield TableRow(line, values, skipped="row of units")
-        elif following is None and _is_total(cells):
-            yield TableRow(line, values, skipped="row of totals")
-        else:
-            yield TableRow(line, values)
+        batch, following = following, next(batches, None)
+        rows = [
+            TableRow(line, dict(zip(columns, cells)))  # noqa: B905 (the lengths are equal, and the keyword is slow)
+            if len(cells) == size and not indent
+            else _uneven_row(line, cells, columns, indent)
+            for line, cells in batch
+        ]
+        if following is None and not rows[-1].fault and _is_total(batch[-1][1]):
+            rows[-1].skipped = ROW_OF_TOTALS
+        if is_first and not rows[0].fault and _is_units(batch[0][1][indent:]):
+            rows[0].skipped = ROW_OF_UNITS
+        is_first = False
+        yield rows
+
+
+def _uneven_row(line: int, cells: list[str], columns: list[str], indent: int) -> TableRow:
+    end = indent + len(columns)
+    values = dict(zip(columns, _padded(cells, end)[indent:end], strict=True))
+    outside = [cell for cell in cells[:indent] + cells[end:] if cell.strip()]
+    if not outside:
+        return TableRow(line, values)
+    values[columns[-1]] = ", ".join([values[columns[-1]], *outside])  # so that an export loses nothing
+    return TableRow(line, values, fault="The row has more cells than the header. Quote cells that hold the separator.")
 
 
 def _is_code_fence(cells: Sequence[str]) -> bool:
-    return len(cells) == 1 and bool(re.fullmatch(r"```\w*", cells[0]))
+    return len(cells) == 1 and bool(_CODE_FENCE.fullmatch(cells[0]))
 
 
 def _is_units(cells: Sequence[str]) -> bool:
@@ -117,7 +153,7 @@ def _is_total(cells: Sequence[str]) -> bool:
     return len(cells) > 1 and bool(_TOTAL.fullmatch(first)) and all(map(_NUMBER.fullmatch, rest))
 
 
-def _find_header(sample: list[Record], fields: Sequence[str]) -> int:
+def _find_header(sample: list[GridRow], fields: Sequence[str]) -> int:
     """The row that names the wanted fields, or else the first that is as wide as the table."""
     top = [cells for _, cells in sample[:LONGEST_TITLE_BLOCK]]
     counts = [sum(bool(cell.strip()) for cell in cells) for _, cells in sample]
@@ -136,7 +172,7 @@ def _find_header(sample: list[Record], fields: Sequence[str]) -> int:
     return next((at for at in naming if counts[at] > 1 and counts[at] >= usual / 2 and counts[at] < usual), naming[0])
 
 
-def _has_unnamed_columns(sample: list[Record], named: int, usual: int) -> bool:
+def _has_unnamed_columns(sample: list[GridRow], named: int, usual: int) -> bool:
     """Whether the first row is a header that leaves some columns unnamed, and not a title of several cells."""
     (line, cells), following = sample[0], sample[1:2]
     is_set_apart = bool(following) and following[0][0] > line + 1

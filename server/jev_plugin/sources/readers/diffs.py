@@ -2,12 +2,15 @@
 
 import codecs
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from jev_plugin.errors import invalid
+from jev_plugin.model.items import nth_ref
 from jev_plugin.sources.chunks import split_lines
 from jev_plugin.sources.documents import Document, without_colour
+from jev_plugin.sources.records import Batches, Record
 
 _FILE_HEADER = re.compile(r"^(?:---|\+\+\+) ([^\t\r\n\0]{1,4096})", re.MULTILINE)
 _GIT_HEADER = re.compile(r'diff --(?:git .* (?="?[bciow]/)|git \S+ |cc |combined )(.+)')
@@ -22,10 +25,24 @@ class Hunk(NamedTuple):
     text: str  # empty for a binary file, a rename or a change of mode
 
 
+def read_records(document: Document) -> Batches:
+    """One hunk to a batch, so that those before a damaged one are kept."""
+    uses: Counter[str] = Counter()
+    for hunk in read_hunks(document):
+        uses[hunk.ref] += 1
+        ref = nth_ref(hunk.ref, uses[hunk.ref])  # a series of commits can change a place twice
+        paths = (hunk.path, hunk.old_path)
+        if hunk.text:
+            change = {"path": hunk.path, "diff": hunk.text}
+            yield [Record(ref, change, change, paths=paths)]
+        else:
+            yield [Record(ref, skipped="no text changes", paths=paths)]
+
+
 def read_hunks(document: Document) -> Iterator[Hunk]:
     # A lone carriage return is part of a changed line, not the end of one.
-    text = without_colour(document.text(keep_endings=True))
-    lines = (line.rstrip("\r\n") for line in split_lines(text))
+    blocks = document.blocks(keep_endings=True)
+    lines = (line.rstrip("\r\n") for block in blocks for line in split_lines(without_colour(block)))
     old_path = path = announced = ""
     for line in lines:
         if found := _GIT_HEADER.match(line):
@@ -37,7 +54,8 @@ def read_hunks(document: Document) -> Iterator[Hunk]:
         elif path and (found := _HUNK_HEADER.match(line)):
             spans = [(int(first), int(length or 1)) for first, length in re.findall(r"(\d+),?(\d*)", found[1])]
             first, length = spans[-1] if spans[-1][1] else spans[0]
-            name, announced = old_path if path == "/dev/null" else path, ""
+            name = old_path if path == "/dev/null" else path
+            announced = ""
             ref = f"{name}:{first}-{first + length - 1}"
             body = _body(lines, [length for _, length in spans], f"{document.name}, in the hunk at {ref},")
             yield Hunk(ref, name, old_path, "\n".join([line, *body, ""]))
@@ -63,8 +81,10 @@ def _body(lines: Iterator[str], lengths: list[int], where: str) -> Iterator[str]
                 raise invalid(f"{where} is cut short or has been edited. Save it again with `git diff`.")
             in_old_side = "-" if "-" in marks else " "
             for side, mark in enumerate(marks):
-                lengths[side] -= mark == in_old_side
-            lengths[-1] -= "-" not in marks
+                if mark == in_old_side:
+                    lengths[side] -= 1
+            if "-" not in marks:
+                lengths[-1] -= 1
         yield line
 
 

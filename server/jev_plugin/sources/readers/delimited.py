@@ -9,7 +9,7 @@ from typing import Literal
 
 from jev_plugin.errors import invalid
 from jev_plugin.sources.documents import MAX_LINE_CHARACTERS, Document
-from jev_plugin.sources.tables import LONGEST_TITLE_BLOCK, SAMPLE_ROWS, Record, Table, names_all, table_of, width
+from jev_plugin.sources.tables import LONGEST_TITLE_BLOCK, SAMPLE_ROWS, GridRow, Table, names_all, table_of, width
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
@@ -18,19 +18,21 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 
-def read_delimited(document: Document, fields: Sequence[str], *, header: bool) -> Table:
+def read_table(document: Document, fields: Sequence[str], *, header: bool) -> Table:
     declared = _SEPARATOR_LINE.fullmatch(next(document.lines(), ""))
     separator = declared[1] if declared else _find_separator(document, fields)
     if separator == "," and not declared and header and _is_one_column_of_prose(document, fields):
         separator = _NO_SEPARATOR
-    records = _records(document, separator)
-    table = table_of(islice(records, 1 if declared else 0, None), document.name, fields, header=header)
+    grid = _grid(document, separator)
+    if declared:
+        next(grid)
+    table = table_of(grid, document.name, fields, header=header)
     if separator not in (",", "\t", _NO_SEPARATOR):
         table.notes.append(f"columns are separated by {separator!r}")
     return table
 
 
-def _records(document: Document, separator: str) -> Iterator[Record]:
+def _grid(document: Document, separator: str) -> Iterator[GridRow]:
     """A TSV may be quoted or not, so a quote counts there only if all the quotes at its top are well formed."""
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL
     if separator == "\t":

@@ -13,7 +13,7 @@ import openpyxl
 
 from jev_plugin.errors import JevError, invalid, listed, unknown
 from jev_plugin.sources.documents import Document, check_size
-from jev_plugin.sources.tables import Record, Table, folded, table_of, width
+from jev_plugin.sources.tables import GridRow, Table, folded, table_of, width
 
 MAX_UNPACKED_BYTES = 512 * 2**20
 _MOST_COMPRESSION = 200  # real sheets reach about 20
@@ -34,8 +34,9 @@ _MALFORMED = (
 warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
 
 
-def read_workbook(document: Document, sheet: str | None, fields: Sequence[str], *, header: bool) -> Table:
+def read_table(document: Document, fields: Sequence[str], *, header: bool) -> Table:
     """Without a sheet's name: the fullest visible sheet, among those that have the wanted fields if any does."""
+    sheet = document.sheet
     try:
         _check_unpacked_size(document)
         book = openpyxl.load_workbook(io.BytesIO(document.data), read_only=True, data_only=True)
@@ -46,12 +47,12 @@ def read_workbook(document: Document, sheet: str | None, fields: Sequence[str], 
         raise unknown(f"sheet of {document.name}", sheet, sheets)
 
     def fit(title: str) -> tuple[bool, int]:
-        top = list(islice(_records(document, sheets[title]), _ROWS_COMPARED))
+        top = list(islice(_grid(document, sheets[title]), _ROWS_COMPARED))
         names = {folded(cell) for _, cells in top[:20] for cell in cells}
         return set(map(folded, fields)) <= names, sum(bool(cell) for _, cells in top for cell in cells)
 
     title = sheet or (max(sheets, key=fit) if len(sheets) > 1 else next(iter(sheets)))
-    table = table_of(_records(document, sheets[title]), document.name, fields, header=header, is_sheet=True)
+    table = table_of(_grid(document, sheets[title]), document.name, fields, header=header, is_sheet=True)
     if len(sheets) > 1 and not sheet:
         table.notes.append(f"read sheet {title!r} of {listed(sheets)}; name another as {document.name}#Sheet")
     return table
@@ -68,7 +69,7 @@ def _check_unpacked_size(document: Document) -> None:
         )
 
 
-def _records(document: Document, sheet: Any) -> Iterator[Record]:
+def _grid(document: Document, sheet: Any) -> Iterator[GridRow]:
     sheet.reset_dimensions()  # some programs record a wrong size
     try:
         for number, values in enumerate(islice(sheet.iter_rows(values_only=True), _MAX_ROWS), 1):

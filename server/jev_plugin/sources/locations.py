@@ -1,0 +1,114 @@
+"""Finds the documents that a source names: files, folders, globs and standard input."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from jev_plugin.errors import JevError, invalid
+from jev_plugin.model.items import SourceSpec
+from jev_plugin.privacy.workspace import Workspace, is_glob, real_path
+from jev_plugin.sources.documents import STDIN, Document, printable_name
+
+_SHEET = re.compile(r"(.*\.xls[xm])#(.+)", re.IGNORECASE)
+
+
+class NamedFile(NamedTuple):
+    name: str
+    sheet: str | None = None
+
+
+class Located(NamedTuple):
+    document: Document
+    is_named: bool  # the user named this very file, so a fault in it stops the run
+
+
+class Unread(NamedTuple):
+    """A file that a folder or a glob holds, but that must not or could not be read."""
+
+    name: str
+    skipped: str | None = None
+    fault: JevError | None = None
+
+
+def split_sheet(name: str) -> NamedFile:
+    """`book.xlsx#Sheet` as its two halves."""
+    found = _SHEET.fullmatch(name)
+    return NamedFile(found[1], found[2]) if found else NamedFile(name)
+
+
+def named_file(workspace: Workspace, name: str) -> NamedFile | None:
+    """The file that `name` gives outright, or None for a folder or a glob."""
+    path = workspace.root / os.path.expanduser(name)
+    if os.path.exists(path):
+        return None if path.is_dir() else NamedFile(name)
+    file = split_sheet(name)
+    if file.sheet is None and is_glob(name):
+        return None
+    return file
+
+
+class Locations:
+    """Gives each document once, in the order named. It can be iterated again."""
+
+    def __init__(self, workspace: Workspace, spec: SourceSpec, never_read: Sequence[Path]) -> None:
+        self._workspace = workspace
+        self._spec = spec
+        self._never_read = set(never_read)
+        # A lone file is kept, so that a log that grows during the run can still be exported after it.
+        self._only_file: Document | None = None
+
+    def __iter__(self) -> Iterator[Located | Unread]:
+        self._workspace.read_deny_rules_again()
+        seen: set[tuple[str, str | None]] = set()
+        for name in self._spec.paths:
+            if name == "-" and self._spec.stdin is not None:
+                yield Located(Document(STDIN, self._spec.stdin), is_named=True)
+            elif file := named_file(self._workspace, name):
+                yield from self._named(file, seen)
+            else:
+                yield from self._matching(name, seen)
+
+    @property
+    def is_one_document(self) -> bool:
+        return self._only_file is not None or self._spec.stdin is not None
+
+    def _named(self, file: NamedFile, seen: set[tuple[str, str | None]]) -> Iterator[Located]:
+        path = self._workspace.readable_file(file.name)
+        if real_path(path) in self._never_read:
+            raise invalid(f"{file.name} is both a source and out. Write the result to another file.")
+        key = (self._workspace.name_of(path), file.sheet)
+        if key in seen:
+            return
+        seen.add(key)
+        document = self._only_file or replace(Document.read(self._workspace, path), sheet=file.sheet)
+        if len(self._spec.paths) == 1:
+            self._only_file = document
+        yield Located(document, is_named=True)
+
+    def _matching(self, pattern: str, seen: set[tuple[str, str | None]]) -> Iterator[Located | Unread]:
+        from jev_plugin.sources.walk import find_files
+
+        output_names = tuple(path.name for path in self._never_read)
+        has_matched = False
+        for path, skipped in find_files(self._workspace, pattern):
+            has_matched = True
+            name = self._workspace.name_of(path)
+            is_output = name.endswith(output_names) and real_path(Path(path)) in self._never_read
+            if is_output or (name, None) in seen:
+                continue
+            seen.add((name, None))
+            if skipped:
+                yield Unread(printable_name(name), skipped)
+                continue
+            try:
+                yield Located(Document.read(self._workspace, path), is_named=False)
+            except JevError as error:
+                yield Unread(printable_name(name), fault=error)
+        if not has_matched:
+            raise invalid(
+                f"No file matches {pattern} in {self._workspace.root}. `**/` reaches into subfolders; "
+                "a git-ignored folder is read only when the glob starts with its name."
+            )

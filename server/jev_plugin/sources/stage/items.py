@@ -1,0 +1,97 @@
+"""Makes items: it masks each record's content, encodes it, and splits what is too large for one request."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from jev_plugin.jsontext import encode, encode_each
+from jev_plugin.model.items import Item, Part
+from jev_plugin.model.tokens import estimate_tokens
+from jev_plugin.privacy.masking import Masker
+from jev_plugin.sources.chunks import cut_into_chunks
+from jev_plugin.sources.records import BATCH_SIZE, Batches, Record
+from jev_plugin.sources.stage.rows import is_empty, selected
+
+# A batch is searched for secrets in one go, and no other thread runs during a search.
+_BATCH_CHARACTERS = 2**18
+
+
+def item_of(
+    ref: str, value: Any, masker: Masker, *, columns: Sequence[str] = (), most_tokens: int | None = None
+) -> Item:
+    """With `most_tokens`, the item that a map makes of this row. Without, the value whole, as an ask sends it."""
+    if most_tokens is None:
+        return Item(ref, (_part(ref, value, masker),))
+    content = selected(value, columns)
+    if is_empty(content):
+        return Item(ref, skipped="empty")
+    return Item(ref, _parts(ref, content, masker, most_tokens, numbered=False))
+
+
+def items_of(batches: Batches, masker: Masker, most_tokens: int, *, numbered: bool) -> Iterator[list[Item]]:
+    """With `numbered`, the ref of each part of a split item says which lines it holds."""
+    surely_fits = most_tokens // 2  # in characters, none of which is as much as two tokens
+    for records, texts in _encoded(batches):
+        suspects = masker.suspects(texts)
+        items = []
+        for position, (record, text) in enumerate(zip(records, texts, strict=True)):
+            ref = record.ref
+            if record.skipped or record.fault:
+                items.append(Item(ref, (), record.skipped, record.fault))
+            elif len(text) < surely_fits and position not in suspects and len(record.pieces) <= 1:
+                items.append(Item(ref, (Part(ref, text),)))
+            elif record.pieces:
+                items.append(Item(ref, tuple(_part(ref, piece, masker) for piece in record.pieces)))
+            else:
+                items.append(Item(ref, _parts(ref, record.content, masker, most_tokens, numbered=numbered)))
+        yield items
+
+
+def _encoded(batches: Batches) -> Iterator[tuple[list[Record], list[str]]]:
+    """The records in batches of an even size, beside the JSON of their content, which is not yet masked."""
+    records: list[Record] = []
+    texts: list[str] = []
+    characters = 0
+    for batch in batches:
+        for record, text in zip(batch, encode_each([record.content for record in batch]), strict=True):
+            records.append(record)
+            texts.append(text)
+            characters += len(text)
+            if len(records) == BATCH_SIZE or characters >= _BATCH_CHARACTERS:
+                yield records, texts
+                records, texts, characters = [], [], 0
+    if records:
+        yield records, texts
+
+
+def _part(ref: str, content: Any, masker: Masker) -> Part:
+    return Part(ref, encode(masker.fork().content(content)))
+
+
+def _parts(ref: str, content: Any, masker: Masker, most_tokens: int, *, numbered: bool) -> tuple[Part, ...]:
+    """Where the content is too large, its longest text is cut, and its other cells go with every chunk."""
+    if _is_nested(content) and estimate_tokens(encode(content)) > most_tokens:
+        # No one cell need be to blame, so the whole becomes a text with a value on each line.
+        content = json.dumps(masker.fork().content(content), ensure_ascii=False, indent=0)
+    name = _longest_cell(content)
+    text = content if name is None else content[name]
+    if not isinstance(text, str) or len(text) < most_tokens / 2 or estimate_tokens(text) <= most_tokens:
+        return (_part(ref, content, masker),)
+    parts = []
+    # It is masked first, so that no secret is cut in two.
+    for chunk in cut_into_chunks(masker.fork().text(text), most_tokens // 2):
+        piece = chunk.text if name is None else content | {name: chunk.text}
+        parts.append(_part(f"{ref}:{chunk.first}-{chunk.last}" if numbered else ref, piece, masker))
+    return tuple(parts)
+
+
+def _is_nested(content: Any) -> bool:
+    cells = content.values() if isinstance(content, dict) else [content]
+    return any(isinstance(cell, dict | list) for cell in cells)
+
+
+def _longest_cell(content: Any) -> str | None:
+    if not isinstance(content, dict):
+        return None
+    lengths = {name: len(cell) for name, cell in content.items() if isinstance(cell, str)}
+    return max(lengths, key=lengths.__getitem__, default=None)

@@ -239,7 +239,7 @@ def test_a_file_too_large_for_a_request_is_ranked_by_its_best_chunk(jev, project
 def test_packing_keeps_every_item_once_in_order_within_the_apis_limits(sizes, question_count):
     form = Form(check_questions({f"q{n}": TEAM for n in range(question_count)}), Masker(), of_items=True)
     with Batch() as batch:
-        pieces = [batch.add(form, f'{n}"' + "語a" * size) for n, size in enumerate(sizes)]
+        pieces = [batch.add(form, form.text_of(f'{n}"' + "語a" * size)) for n, size in enumerate(sizes)]
         packs = list(pack(pieces))
         assert [piece for members in packs for piece in members] == pieces
         for members in packs:

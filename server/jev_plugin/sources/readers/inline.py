@@ -1,7 +1,7 @@
 """Items that the caller holds in memory."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jev_plugin.jsontext import as_text, check_sendable, is_simple
@@ -14,7 +14,7 @@ from jev_plugin.sources.tables import TableRow
 
 def columns_of(items: Sequence[Any]) -> list[str]:
     rows = (from_export(TableRow(0, item)).value if is_export_line(item) else item for item in items)
-    names = {name: None for row in rows if isinstance(row, dict) for name in row}
+    names = {name: None for row in rows if isinstance(row, Mapping) for name in row}
     return list(dict.fromkeys(map(column_name, names)))
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 from jev_plugin.model.questions import Question
@@ -55,10 +54,6 @@ class Masker:
             )
             for name, inner in value.items()
         }
-
-    def suspects(self, texts: Sequence[str]) -> set[int]:
-        """A stand-in that suspects every text."""
-        return set(range(len(texts)))
 
     def question(self, question: Question) -> Question:
         # An option may well be called "password": its description is no secret.

@@ -1,14 +1,19 @@
 """Masks secrets before text is split, sent or stored."""
 
-import re
 from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
+from jev_plugin.jsontext import encode
 from jev_plugin.model.questions import Question
-from jev_plugin.privacy.secret_patterns import ASSIGNMENT_RULES, MAY_ASSIGN, RULES, Rule, kind_of_secret, names_a_secret
+from jev_plugin.privacy.detection.fields import holds_a_secret, name_for_item, names_for_fields
+from jev_plugin.privacy.detection.names import SecretName
+from jev_plugin.privacy.detection.scanning import Finding
+from jev_plugin.privacy.detection.values import kind_of
+from jev_plugin.privacy.secret_patterns import find_secrets, texts_with_cues
 
-_HINTS = tuple(dict.fromkeys(hint for rule in RULES for hint in rule.hints))
-_WRAPPED_VALUES = ("value", "default")  # as in {"api_key": {"value": …}}
+_COOKIE_HEADER = "Cookie: "
 
 
 class Masker:
@@ -25,69 +30,92 @@ class Masker:
         forked.api_key, forked._masks, forked.counts = self.api_key, dict(self._masks), self.counts
         return forked
 
+    def suspects(self, texts: Sequence[str]) -> set[int]:
+        """The positions of the items that `content()` might change, given as compact JSON. It changes no other."""
+        positions = texts_with_cues(texts)
+        if self.api_key:
+            encoded_key = encode(self.api_key)[1:-1]
+            positions.update([position for position, text in enumerate(texts) if encoded_key in text])
+        return positions
+
     def text(self, text: str) -> str:
         """Line breaks are kept, so line numbers still hold."""
         if self.api_key and self.api_key in text:
             text = text.replace(self.api_key, self._mask("api key", self.api_key))
-        lowered = text.lower()
-        found = {hint for hint in _HINTS if hint in lowered}
-        for rule in RULES if found else ():
-            if not found.isdisjoint(rule.hints):
-                text = self._apply(rule, text)
-        if not MAY_ASSIGN.search(lowered):
-            return text
-        lines = zip(text.split("\n"), lowered.split("\n"), strict=True)
-        return "\n".join(self._assignments(line) if MAY_ASSIGN.search(low) else line for line, low in lines)
+        # A mask can change how its neighbours read. Going on until nothing is left makes a second masking harmless.
+        while findings := find_secrets(text):
+            text = self._replace(text, findings)
+        return text
 
     def content(self, value: Any, *, by_field_name: bool = True) -> Any:
-        if isinstance(value, str):
-            return self.text(value)
-        if isinstance(value, list):
-            return [self.content(inner, by_field_name=by_field_name) for inner in value]
-        if not isinstance(value, dict):
-            return value
-        return {
-            self.text(name): (
-                self._under_secret_name(name, inner)
-                if by_field_name and names_a_secret(name)
-                else self.content(inner, by_field_name=by_field_name)
-            )
-            for name, inner in value.items()
-        }
+        """Masks any JSON value, with the names of its fields."""
+        return self._content(value, None, by_field_name)
 
     def question(self, question: Question) -> Question:
         # An option may well be called "password": its description is no secret.
         instructions, criteria = self.content([question.instructions, question.criteria], by_field_name=False)
         return type(question)(instructions, criteria)
 
-    def _under_secret_name(self, field: str, value: Any) -> Any:
-        if isinstance(value, list):
-            return [self._under_secret_name(field, inner) for inner in value]
+    def _content(self, value: Any, name: SecretName | None, by_field_name: bool) -> Any:
+        """`name` is the telling name that the value stands under, if there is one."""
         if isinstance(value, dict):
-            wrapped = {name: self._under_secret_name(field, value[name]) for name in _WRAPPED_VALUES if name in value}
-            return self.content(value | wrapped)
-        if isinstance(value, str | int) and (kind := kind_of_secret(field, str(value))):
-            return self._mask(kind, str(value))
-        return self.content(value)
+            return self._record(value, name, by_field_name)
+        if isinstance(value, list):
+            return self._list(value, name, by_field_name)
+        if name and isinstance(value, str | int) and holds_a_secret(name, str(value)):
+            return self._mask(kind_of(name), str(value))
+        return self.text(value) if isinstance(value, str) else value
 
-    def _assignments(self, line: str) -> str:
-        for rule in ASSIGNMENT_RULES:
-            line = self._apply(rule, line)
-        return line
+    def _list(self, items: list[Any], name: SecretName | None, by_field_name: bool) -> list[Any]:
+        masked: list[Any] = []
+        for item in items:
+            item_name = name_for_item(masked[-1], len(items)) if masked and by_field_name else None
+            masked.append(self._content(item, name or item_name, by_field_name))
+        return masked
 
-    def _apply(self, rule: Rule, text: str) -> str:
-        def replace(match: re.Match[str]) -> str:
-            kind = rule.kind(match)
-            if kind is None:
-                return match[0]
-            start, end = match.span("secret")
-            mask = self._mask(kind, match["secret"]) + "\n" * match["secret"].count("\n")
-            return text[match.start() : start] + mask + text[end : match.end()]
+    def _record(self, record: dict[str, Any], name: SecretName | None, by_field_name: bool) -> dict[str, Any]:
+        names = names_for_fields(record, name) if by_field_name else {}
+        masked: dict[str, Any] = {}
+        for field, value in record.items():
+            masked_field = _unused(self._field(field), masked)
+            if by_field_name and isinstance(value, str) and field.lower() in ("cookie", "set-cookie"):
+                masked[masked_field] = self.text(_COOKIE_HEADER + value)[len(_COOKIE_HEADER) :]
+            else:
+                masked[masked_field] = self._content(value, names.get(field), by_field_name)
+        return masked
 
-        return rule.pattern.sub(replace, text)
+    def _field(self, field: str) -> str:
+        holds_own_key = self.api_key is not None and self.api_key in field
+        return self.text(field) if holds_own_key or len(field) > 200 or _holds_secrets(field) else field
+
+    def _replace(self, text: str, findings: list[Finding]) -> str:
+        # Masks are numbered in the order of the findings, not of the text.
+        masks = {finding: self._mask(finding.kind, text[finding.start : finding.end]) for finding in findings}
+        pieces = []
+        copied = 0
+        for finding in sorted(findings):
+            line_breaks = "\n" * text.count("\n", finding.start, finding.end)
+            pieces += [text[copied : finding.start], masks[finding], line_breaks]
+            copied = finding.end
+        return "".join(pieces) + text[copied:]
 
     def _mask(self, kind: str, secret: str) -> str:
         if secret not in self._masks:
             self.counts[kind] += 1
             self._masks[secret] = f"[{kind} {len(self._masks) + 1}]"
         return self._masks[secret]
+
+
+@lru_cache(maxsize=4096)
+def _holds_secrets(field: str) -> bool:
+    """Remembered, since every row of a table repeats its field names."""
+    return bool(find_secrets(field))
+
+
+def _unused(field: str, record: dict[str, Any]) -> str:
+    """Two fields can be masked to the same text, and neither may lose its value."""
+    candidate, number = field, 1
+    while candidate in record:
+        number += 1
+        candidate = f"{field} ({number})"
+    return candidate

@@ -15,9 +15,9 @@ from jev_plugin.evals.cases import Case, Expectation
 from jev_plugin.evals.metrics import Scored
 from jev_plugin.evals.tuning import Targets, tune_question
 from jev_plugin.model.answers import Answer
+from jev_plugin.model.items import Item, Part
 from jev_plugin.model.questions import Choice, Noul, Score
 from jev_plugin.model.thresholds import Threshold
-from jev_plugin.sources.units import Item, Part
 from tests.support.labelled import DOUBTFUL, LIKELY, SET, UNLIKELY, write_labels, write_lines, write_set
 from tests.support.samples import REFUND, STATE, read_csv, write_csv
 from tests.support.session import refused

@@ -9,7 +9,7 @@ from jev_plugin.errors import invalid
 from jev_plugin.evals.metrics import Scored
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sources.documents import Document
-from jev_plugin.sources.json_rows import json_rows
+from jev_plugin.sources.readers.json_rows import json_rows
 
 _HOW_TO_MAKE_ONE = "Make a baseline with `jev eval run CASES > FILE`."
 

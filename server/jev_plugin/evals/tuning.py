@@ -11,7 +11,7 @@ from jev_plugin.errors import invalid
 from jev_plugin.evals.bounds import CONFIDENCE, LOWEST_TARGET, Candidate, Candidates, fewest_cases
 from jev_plugin.evals.cases import Case
 from jev_plugin.evals.metrics import Scored, running_precision, thinned
-from jev_plugin.jsontext import digest, encode
+from jev_plugin.jsontext import digest
 from jev_plugin.model.answers import Answer
 from jev_plugin.model.statistics import Estimate, proportion
 from jev_plugin.model.thresholds import Threshold, gated_probability
@@ -143,7 +143,7 @@ def check_enough_labels(cases: Iterable[Case], targets: Targets) -> None:
 
 
 def _text_of(case: Case) -> bytes:
-    return digest(encode([part.content for part in case.item.parts]))
+    return digest("\n".join(part.text for part in case.item.parts))
 
 
 def _examples(scored: Sequence[Scored]) -> list[_Example]:

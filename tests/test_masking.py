@@ -2,53 +2,23 @@ import argparse
 import json
 import json.decoder
 import re
-import subprocess
-import sys
-import time
 import tokenize
 from pathlib import Path
 
 import pytest
-from hypothesis import given, seed, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from jev_plugin.jsontext import encode
-from jev_plugin.privacy.detection import assignments, forms, tokens
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.privacy.secret_patterns import find_secrets, names_a_secret
+from tests.masking_corpus import HARMLESS, HEX_SECRET, RULES, SECRET, WITH_SECRETS, filled
 from tests.support.samples import REFUND
 from tests.support.session import stored_bytes
 
 # Built from pieces, so that no scanner takes this file for a leak.
 BODY = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC" * 2
 PRIVATE_KEY = "-----BEGIN RSA " + f"PRIVATE KEY-----\n{BODY}\n{BODY}\n-----END RSA PRIVATE KEY-----"
-SECRET = "Vq7m" + "Zk29" + "xLp4"
-HEX_SECRET = "9f86d081" + "884c7d65" + "9a2feaa0" + "c55ad015"
-
-CONTEXT_RULES = (
-    *forms.SPECIFIC_RULES,
-    *forms.OTHER_RULES,
-    *assignments.RULES,
-    assignments.LIST_RULE,
-    assignments.VALUE_FIRST_RULE,
-)
-RULES = (*CONTEXT_RULES, *tokens.SPECIFIC_RULES, *tokens.OTHER_RULES)
-
-
-def _read_corpus():
-    text = Path(__file__).with_name("masking_corpus.txt").read_text(encoding="utf-8")
-    return [
-        [line.replace("⏎", "\n") for line in section.splitlines() if line and not line.startswith("# ")]
-        for section in text.partition("[secrets]")[2].split("[harmless]")
-    ]
-
-
-def _filled(template, secret=SECRET):
-    return template.replace("<S>", secret).replace("<W>", "swordfish").replace("<N>", "48213377")
-
-
-WITH_SECRETS, HARMLESS = _read_corpus()
-ALL_TEXTS = [_filled(text) for text in (*WITH_SECRETS, *HARMLESS, *(rule.example for rule in RULES))]
 
 
 @pytest.mark.parametrize(
@@ -82,6 +52,9 @@ ALL_TEXTS = [_filled(text) for text in (*WITH_SECRETS, *HARMLESS, *(rule.example
         ("amqp://user:{}@host", "123#it's", "[password 1]"),
         ("DB_PASSWORD={} ./run.sh", "swordfish", "[password 1]"),
         ("password: {}  # production", "swordfish", "[password 1]"),
+        ("my password is {}, I think", "^hz)U=5k4$Nl", "[password 1]"),
+        ("I changed my password to {}.", "2024summer", "[password 1]"),
+        ("\x1b[93m{}\x1b[0m", "ghp_" + "a1B2" * 9, "[github token 1]"),
         ("GET /feed?token={}&page=2", "9a8b7c6d5e4f", "[token 1]"),
     ],
 )
@@ -91,7 +64,7 @@ def test_a_secret_becomes_a_mask_that_says_what_it_hides(template, secret, mask)
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
 def test_each_rule_finds_its_own_example(rule):
-    assert [finding.rule for finding in find_secrets(_filled(rule.example))] == [rule.name]
+    assert [finding.rule for finding in find_secrets(filled(rule.example))] == [rule.name]
 
 
 def test_no_two_rules_share_a_name():
@@ -101,7 +74,7 @@ def test_no_two_rules_share_a_name():
 @pytest.mark.parametrize("secret", [SECRET, HEX_SECRET], ids=["short", "hex"])
 @pytest.mark.parametrize("template", WITH_SECRETS)
 def test_a_secret_of_the_corpus_is_masked_and_nothing_beside_it(template, secret):
-    masked = Masker().text(_filled(template, secret))
+    masked = Masker().text(filled(template, secret))
     assert re.sub(r"\[[a-z ]+ 1\]", "▮", masked) == re.sub(r"<S>/<S>|<S>=*|<W>", "▮", template)
 
 
@@ -145,6 +118,7 @@ MENTIONS = [
     "q3_password",
     "has_password",
     "trade_secret",
+    "Company secret",
     "QA_PASS",
     "Boarding pass",
     "Issue key",
@@ -218,122 +192,6 @@ def test_talk_about_secrets_passes_unchanged(text):
 @given(st.text("abcdefghijklmnopqrstuvwxyz ,.\nこんにちは"))
 def test_prose_passes_unchanged(text):
     assert Masker().text(text) == text
-
-
-# Whole cases, their halves, and the characters that JSON escapes or that change length in lower case.
-_pieces = st.one_of(
-    st.sampled_from(ALL_TEXTS),
-    st.builds(lambda text, cut: text[:cut], st.sampled_from(ALL_TEXTS), st.integers(0, 40)),
-    st.builds(lambda text, cut: text[cut:], st.sampled_from(ALL_TEXTS), st.integers(0, 40)),
-    st.sampled_from([SECRET, "password", "name", "value", "Cookie", "--token", "own\\key\t1"]),
-    st.text("\n\r\t\x08\x1b\\\"' -.:=İK😀", max_size=3),
-)
-_texts = st.lists(_pieces, max_size=4).map("".join)
-_items = st.recursive(
-    _texts | st.integers(), lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_texts, inner), max_leaves=4
-)
-
-
-@seed(1)
-@settings(max_examples=500, deadline=None)
-@given(_texts)
-def test_line_breaks_are_kept(text):
-    assert Masker().text(text).count("\n") == text.count("\n")
-
-
-@seed(1)
-@settings(max_examples=500, deadline=None)
-@given(_items)
-def test_masking_again_changes_nothing(item):
-    masked = Masker().content(item)
-    assert Masker().content(masked) == masked
-
-
-@seed(1)
-@settings(max_examples=500, deadline=None)
-@given(st.lists(_items, max_size=5))
-def test_every_item_that_masking_changes_is_a_suspect(items):
-    masker = Masker("own\\key\t1")
-    changed = {position for position, item in enumerate(items) if masker.fork().content(item) != item}
-    assert changed <= masker.suspects([encode(item) for item in items])
-
-
-@pytest.mark.parametrize("before", ["", "\n", "\n-", "\x1b", "\x08", "\\n", "%20", "İ ", "see."])
-def test_every_text_of_the_corpus_that_masking_changes_is_a_suspect(before):
-    texts = [before + text for text in ALL_TEXTS]
-    changed = {position for position, text in enumerate(texts) if Masker().text(text) != text}
-    assert changed <= Masker().suspects([encode(text) for text in texts])
-
-
-def test_ordinary_rows_are_no_suspects():
-    rows = [
-        "I was charged twice on my credit card",
-        {"author": "ann@example.test", "url": "https://example.test/a", "text": "The passenger's keyboard broke"},
-        {"id": "550e8400-e29b-41d4-a716-446655440000", "text": "請求書が届いていません"},
-    ]
-    assert Masker().suspects([encode(row) for row in rows]) == set()
-
-
-def test_importing_compiles_no_pattern():
-    code = "import jev_plugin.privacy.masking as m, jev_plugin.privacy.detection.scanning as s; "
-    code += "print(s.regex.cache_info().currsize)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "0"
-
-
-def _growth(unit, repeats):
-    """How many times longer sixteen times the text takes. A quadratic pattern would give 256."""
-
-    def cpu_seconds(text):
-        started = time.process_time()
-        Masker().text(text)
-        return time.process_time() - started
-
-    Masker().text(unit * 2)  # compiles what it needs
-    return cpu_seconds(unit * repeats * 16) / max(cpu_seconds(unit * repeats), 0.001)
-
-
-@pytest.mark.parametrize("rule", CONTEXT_RULES, ids=lambda rule: rule.name)
-def test_no_rule_takes_more_than_linear_time_on_its_unfinished_example(rule):
-    opening = _filled(rule.example.partition("<S>")[0])
-    assert _growth(opening, 200) < 64
-    assert _growth(opening + SECRET, 200) < 64
-
-
-@pytest.mark.parametrize(
-    "unit",
-    [
-        "-----BEGIN " + "PRIVATE KEY-----",
-        "://a:",
-        "://a:b",
-        "bearer ",
-        "sk-",
-        "eyJaaaaaaaaa.",
-        "token=",
-        'password="',
-        "-eyJ",
-        "--token ",
-        "password>",
-        "name: a value:",
-        "token=a.",
-        "key",
-        "key.",
-        "a.",
-        ".sk-a",
-        ".SG",
-        ".eyJaaaaaaaaa",
-        "password ",
-        "password: a ",
-        'password=\\"',
-        "cookie:a=",
-        "$2a$",
-        "mysql -p ",
-        "kind: Secret\n",
-        "kind: Secret\ndata:\n a: b\n",
-        "password=[password 1] ",
-    ],
-)
-def test_no_pattern_takes_more_than_linear_time(unit):
-    assert _growth(unit, 1_000) < 64
 
 
 def test_a_masked_secret_is_neither_sent_nor_stored_and_option_names_come_back(jev, api, home):

@@ -14,6 +14,7 @@ from jev_plugin.privacy.detection.values import kind_of
 from jev_plugin.privacy.secret_patterns import find_secrets, texts_with_cues
 
 _COOKIE_HEADER = "Cookie: "
+_MOST_ROUNDS = 8  # real text needs two; the limit keeps the time linear whatever the text
 
 
 class Masker:
@@ -43,7 +44,9 @@ class Masker:
         if self.api_key and self.api_key in text:
             text = text.replace(self.api_key, self._mask("api key", self.api_key))
         # A mask can change how its neighbours read. Going on until nothing is left makes a second masking harmless.
-        while findings := find_secrets(text):
+        for _ in range(_MOST_ROUNDS):
+            if not (findings := find_secrets(text)):
+                break
             text = self._replace(text, findings)
         return text
 

@@ -74,12 +74,15 @@ def part_of_a_string(site: Site, match: re.Match[str]) -> bool:
 
 def second_argument(site: Site, match: re.Match[str]) -> bool:
     """In a list of names, such as `("password", "email")`, the second is no value of the first."""
-    if not site.before.endswith(('"', "'", ":")) or regex(r"[A-Z]+(?:_[A-Z\d]+)+$|-").match(match["secret"]):
+    if match[0].startswith(","):  # a constant, as in `setopt(curl, CURLOPT_PASSWORD, "…")`
+        return site.spelling.isupper() and site.name.is_direct and bare_mixed(site, match)
+    if not site.before.endswith(('"', "'", ":", "#")) or regex(r"[A-Z]+(?:_[A-Z\d]+)+$|-").match(match["secret"]):
         return False
     setter = r"(?i)(?:env|define|get|fetch|put|set|property|config|default)\w*\( ?[\"']$"
     if site.spelling.startswith("--") or (len(site.name.words) > 1 and regex(setter).search(site.before)):
         return literal(site, match)
-    return bare_mixed(site, match) or (regex(setter).search(site.before) is not None and mixed(site, match))
+    is_a_pair = regex(r"[(\[{] ?[\"']#?$").search(site.before) is not None
+    return bare_mixed(site, match) if is_a_pair else generated(site, match)
 
 
 def argument(site: Site, match: re.Match[str]) -> bool:
@@ -93,14 +96,15 @@ def quoted_after_space(site: Site, match: re.Match[str]) -> bool:
     is_declaration = site.spelling.isupper() or site.spelling.startswith("-") or not site.before.strip()
     if is_declaration or site.before.endswith(("with ", "encrypted ", "login ")):
         return literal(site, match)
-    return mixed(site, match)
+    return bare_mixed(site, match) if match["quote"] == "`" else mixed(site, match)
 
 
 def bare_after_space(site: Site, match: re.Match[str]) -> bool:
-    is_directive = site.spelling == "requirepass" or regex(r"(?:ENV|setenv|\blogin \S+) +$").search(site.before)
-    is_whole_flag = site.spelling.startswith("--") and regex(r" -|[ \t]*(?:\\?\r?\n|$)").match(
-        match.string, match.end()
-    )
+    if regex(r"-|[a-z_]+=[^=]").match(match["secret"]):
+        return False  # the next option, or the next field of a log line
+    is_directive = site.spelling == "requirepass" or regex(r"(?:ENV|setenv|SetEnv|\blogin \S+) +$").search(site.before)
+    ends_the_option = regex(r" -|[ \t]*(?:\\?\r?\n|$)").match(match.string, match.end())
+    is_whole_flag = site.spelling.startswith("--") and ends_the_option
     if is_directive or (is_whole_flag and site.before.strip()):
         return bare(site, match)
     if site.name.kind == "password" or (site.spelling.startswith("-") and site.name.is_direct):
@@ -146,4 +150,4 @@ def listed(site: Site, match: re.Match[str]) -> bool:
 
 
 def told_in_quotes(site: Site, match: re.Match[str]) -> bool:
-    return mixed(site, match) if match["quote"] == "`" else literal(site, match)
+    return bare_mixed(site, match) if match["quote"] == "`" else literal(site, match)

@@ -14,8 +14,20 @@ from jev_plugin.privacy.detection.syntax import BARE, CLOSE, LIST_ITEM, QUOTE, Q
 from jev_plugin.privacy.detection.values import is_secret, kind_of
 
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
-# Most names in source code are only passed along or called, and no rule needs to see those.
-_REST_OF_NAME = r"(?a)\w++(?:[.-]\w++)*+(?=(?P<no_value>[,;.)/]|\((?:\)|\w++[,)])| \{\n)?)"
+# Most names in source code and in prose are given no literal. Seeing that at once saves trying every rule.
+_NO_VALUE = (
+    # It is passed along, or called.
+    r"[;.)/]|::|,(?! ?[\"'])|\((?:\)|\w++[,.:)])| ?\{\n|\??\n\s{0,80}+(?![\s\"']|(?i:value|type|default))"
+    # It is given an expression.
+    r"|(?: [:=!]?= |: | => )(?:await |new |[&*!@$])?"
+    r"(?:[A-Za-z_][A-Za-z_.:>-]{0,60}+[(\[<][a-zA-Z_ ,.&*$<>()\[\]]{0,120}+[;?{]*+\n|[a-z_.]{1,60}+(?:[,;)]| \{))"
+    # A sentence goes on in plain words.
+    r"|(?: [A-Z]?[a-z_]{1,30}+[.,]?){2,11}+(?:[\"'][,;)]*+(?: do)?)?\n|(?: [a-z]{1,30}+[.,]?){11}"
+    # It is looked up.
+    r"|[\"'`]?[\])]++(?:[,;)]|\n|->| \{\n)|[\"'`];"
+)
+_REST_OF_NAME = rf"(?a)\w++(?:[.-]\w++)*+(?=(?P<no_value>{_NO_VALUE})?)"
+
 
 Judge = Callable[[Site, re.Match[str]], bool]
 
@@ -27,13 +39,17 @@ class AssignmentRule(NamedTuple):
     judge: Judge
 
 
+_ASSIGNED = CLOSE + SIGN
 _GAP = r"[ \t]{0,80}+(?:\\?\r?\n[ \t+]{0,80}+)?"  # a formatter moves a long value to the next line
 _CALLEE = r"(?:new |&)?[\w.:!]{1,60}+\( ?"
-_OR_ELSE = r"(?: {0,2}(?:\|\||\?\?|\?:|or|\{) {0,2}|\.(?:unwrap_or|orElse|getOrElse)\(|\.unwrap_or_else\(\|_\| | ?\| ?default[( ])"
+_OR_ELSE = (
+    r"(?: {0,2}(?:\|\||\?\?|\?:|or|\{) {0,2}| ?\| ?default[( ]"
+    r"|\.(?:unwrap_or|orElse|getOrElse)\(|\.unwrap_or_else\(\|_\| )"
+)
 _TELLS = (
     r"(?: (?:for|of|on|to|I|i)(?: [\w@.'-]{1,40}+){1,4}?)?"
     r"(?: (?:is|was|to|as|be|(?:has been|is|was) (?:re)?set to|(?:has been|was) changed to|[-–—]|->)"
-    r"(?: now| still| currently)?:?|:|'s) {1,2}"
+    r"(?: now| still| currently)?:? {1,2}|'s |:(?!:) {0,2})"
 )
 _BLOCK = r"(?:: {1,4}[|>][+-]?|:| ?= ?(?:\"\"\"|'''|<<[-~]?\w{1,20}))\r?\n[ \t]{0,80}+"
 
@@ -48,26 +64,26 @@ RULES = (
     AssignmentRule(
         "default of a variable",
         "POSTGRES_PASSWORD: ${PG:-<S>}",
-        rf"(?:{CLOSE}{SIGN} {{0,8}}[\"']?\$\{{[\w.]{{1,80}}+)?:[-=]?(?P<secret>[^\s{{}}?][^\s{{}}]{{3,256}}+)\}}",
+        rf"(?:{_ASSIGNED} {{0,8}}[\"']?\$\{{[\w.]{{1,80}}+)?:[-=]?(?P<secret>[^\s{{}}?][^\s{{}}]{{3,256}}+)\}}",
         judges.default_of_a_variable,
     ),
     AssignmentRule(
         "fallback in code",
         'password = process.env.DB || "<S>"',
-        rf"(?:{CLOSE}{SIGN} {{0,8}}[\w.$:]{{1,60}}+(?:[(\[][\"'][\w.]{{1,60}}+[\"'])?|{QUOTE})?"
+        rf"(?:{_ASSIGNED} {{0,8}}[\w.$:]{{1,60}}+(?:[(\[][\"'][\w.]{{1,60}}+[\"'])?|{QUOTE})?"
         rf"(?:[)\]]?{_OR_ELSE}|(?<=[\"']), ?default ?= ?){QUOTED}",
         judges.fallback,
     ),
     AssignmentRule(
         "default of a lookup",
         'password = os.getenv("DB", "<S>")',
-        rf"{CLOSE}{SIGN} {{0,8}}{_CALLEE}[\"'][\w.]{{1,60}}+[\"'], ?{QUOTED}",
+        rf"{_ASSIGNED} {{0,8}}{_CALLEE}[\"'][\w.]{{1,60}}+[\"'], ?{QUOTED}",
         judges.mixed,
     ),
     AssignmentRule(
         "converted value",
         'key = base64.b64decode("<S>")',
-        rf"{CLOSE}{SIGN}{_GAP}(?:{_CALLEE}){{1,3}}{QUOTED}",
+        rf"{_ASSIGNED}{_GAP}(?:{_CALLEE}){{1,3}}{QUOTED}",
         judges.generated,
     ),
     AssignmentRule(
@@ -91,7 +107,7 @@ RULES = (
         judges.element,
     ),
     AssignmentRule(
-        "second argument", "define('DB_PASSWORD', '<S>');", rf"{QUOTE}, ?{_GAP}{QUOTED}(?!:)", judges.second_argument
+        "second argument", "define('DB_PASSWORD', '<S>');", rf"{QUOTE}? ?, ?{_GAP}{QUOTED}(?!:)", judges.second_argument
     ),
     AssignmentRule("argument", 'ds.setPassword("<S>");', rf"\({_GAP}(?:{STRING_TYPE})?{QUOTED}", judges.argument),
     AssignmentRule(
@@ -118,8 +134,18 @@ RULES = (
     AssignmentRule(
         "value inside a line",
         "login failed (user=ann, token=<S>)",
-        rf"{CLOSE}{SIGN}[ \t]{{0,80}}+(?:&\w{{1,40}} )?{BARE}",
+        rf"{_ASSIGNED}[ \t]{{0,80}}+(?:(?:&|!!)\w{{1,40}} )?{BARE}",
         judges.bare_mixed,
+    ),
+    AssignmentRule(
+        "string that runs on",
+        'token = "<S>',
+        rf"{_ASSIGNED}{_GAP}{QUOTE}{{1,3}}{BARE}",
+        judges.generated,
+    ),
+    AssignmentRule("braces", "Uid=app;Pwd={<S>};", r"=\{(?P<secret>[^\s{}]{4,128}+)\};", judges.bare_mixed),
+    AssignmentRule(
+        "table cell", "| password | <S> |", rf" {{1,80}}+\| {{1,80}}+`?{BARE}`? {{1,80}}+\|", judges.bare_mixed
     ),
     AssignmentRule(
         "number",
@@ -146,7 +172,7 @@ RULES = (
 LIST_RULE = AssignmentRule(
     "list",
     'API_KEYS = ["<S>"]',
-    rf"{CLOSE}{SIGN}(?: {{0,8}}[\[({{](?P<items>(?:\s{{0,80}}+[\"'][^\s\"']{{1,512}}+[\"'][,:]?){{1,50}}+)"
+    rf"{_ASSIGNED}(?: {{0,8}}[\[({{](?P<items>(?:\s{{0,80}}+[\"'][^\s\"']{{1,512}}+[\"'][,:]?){{1,50}}+)"
     r"|(?P<lines>(?:\r?\n[ \t]{0,80}+- [\"']?[^\s\"']{1,512}+[\"']?){1,50}+))",
     judges.listed,
 )
@@ -201,17 +227,19 @@ def _read(before: str, spelling: str) -> SecretName | None:
 
 
 @cache
-def _compiled_rules() -> list[tuple[AssignmentRule, re.Pattern[str]]]:
-    return [(rule, regex(rule.pattern)) for rule in RULES]
+def _rules_for(has_sign: bool) -> list[tuple[AssignmentRule, re.Pattern[str]]]:
+    """The rules worth trying after a name, which are fewer where no sign follows it."""
+    return [(rule, regex(rule.pattern)) for rule in RULES if has_sign or not rule.pattern.startswith(_ASSIGNED)]
 
 
 def _values_at(site: Site, text: str, end: int) -> Iterator[Finding]:
-    for rule, pattern in _compiled_rules():
+    has_sign = regex(_ASSIGNED).match(text, end) is not None
+    for rule, pattern in _rules_for(has_sign):
         match = pattern.match(text, end)
         if match and rule.judge(site, match):
             yield Finding(*match.span("secret"), kind_of(site.name), rule.name)
             return
-    if listed := regex(LIST_RULE.pattern).match(text, end):
+    if has_sign and (listed := regex(LIST_RULE.pattern).match(text, end)):
         for item in regex(LIST_ITEM).finditer(text, *listed.span(listed.lastgroup or 0)):
             if LIST_RULE.judge(site, item):
                 yield Finding(*item.span("secret"), kind_of(site.name), LIST_RULE.name)

@@ -69,11 +69,11 @@ OTHER_RULES = (
         judges.generated,
     ),
     FormRule(
-        "signed URL or session",
+        "signature or code in a URL",
         "token",
         "https://files.example.test/c?sv=2022&sig=<S>",
-        (Cue("sig", "(?:nature)?="), Cue("id=", "(?<=sessionid=)|(?<=sessid=)"), Cue("de=", "(?<=[?&]code=)")),
-        r"=(?i:(?<=[^a-z]sig=)|(?<=[?&;, -]signature=)|(?<=sessionid=)|(?<=sessid=)|(?<=[?&]code=))"
+        (Cue("sig", "(?:nature)?="), Cue("de=", "(?<=[?&]code=)")),
+        r"=(?i:(?<=[^a-z]sig=)|(?<=[?&;, -]signature=)|(?<=[?&]code=))"
         r"(?P<secret>[\w%+/-]{10,}+={0,2})",
         judges.generated,
     ),
@@ -101,7 +101,7 @@ OTHER_RULES = (
         "password",
         "curl -u admin:<S> https://ci.example.test/job",
         (Cue(" -", "[sklfiv]{0,4}u|-(?:proxy-)?user|-auth"),),
-        r" (?:-[sSkLfiv]{0,4}u ?|--(?:user|proxy-user|auth)[ =])[\"']?[\w.@$\\{}/+-]{1,80}+:"
+        r" (?:-[sSkLfiv]{0,4}u ?|--(?:user|proxy-user|auth)[ =] ?)[\"']?[\w.@$\\{}/+-]{0,80}+[\"']?:[\"']?"
         r"(?P<secret>[^\s\"'`\\]{3,256}+)",
         judges.http_login,
     ),
@@ -119,7 +119,7 @@ OTHER_RULES = (
         "docker login -u ci -p <S> registry.example.test",
         (Cue(" -", "[paw]"),),
         rf"(?:(?:sshpass|[a-z] login|mongo(?:sh|dump|restore)?(?= )){_SAME_COMMAND} -p|redis-cli{_SAME_COMMAND} -a"
-        rf"|(?:sqlcmd|bcp |mosquitto_){_SAME_COMMAND} -P|ldap[a-z]{{3,6}} {_SAME_COMMAND}-w) {_ARGUMENT}",
+        rf"|(?:sqlcmd|bcp |mosquitto_){_SAME_COMMAND} -P|ldap[a-z]{{3,6}} {_SAME_COMMAND}-w)(?: |(?=[\"'])){_ARGUMENT}",
         judges.not_a_port,
     ),
     FormRule(
@@ -137,7 +137,7 @@ OTHER_RULES = (
         "CREATE USER app IDENTIFIED BY '<S>';",
         (Cue("identified ", "by|with"),),
         r"(?:IDENTIFIED (?:WITH \w{1,40} )?BY |identified (?:with \w{1,40} )?by (?='))[\"']?"
-        r"(?P<secret>(?<=[\"'])[^\"'\n]{3,256}+|(?!PASSWORD|RANDOM)\w[\w$#]{3,60}+)",
+        r"(?P<secret>(?<=[\"'])[^\"'\n]{3,256}+|(?!PASSWORD|RANDOM)\w[^\s;,\"']{3,256}+)",
         judges.literal,
     ),
     FormRule(
@@ -154,7 +154,7 @@ OTHER_RULES = (
         'requests.get(url, auth=("ann", "<S>"))',
         (Cue("auth", r"\w*+ ?=? ?\("), Cue("cred", r"entials?\("), Cue("login("), Cue("connect", r"(?:ion)?\([^)]")),
         r"(?:uth(?:enticate|entication)?(?: ?= ?)?|redentials?|ogin|onnect(?:ion)?)\(\s{0,40}+"
-        rf"{_FIRST_ARGUMENTS}{{1,2}}[\"'](?P<secret>(?=[^\s\"']{{0,64}}?[\d!@#$%^&*])[^\s\"']{{6,256}}+)[\"']",
+        rf"{_FIRST_ARGUMENTS}{{1,2}}[\"'](?P<secret>(?=[^\s\"']{{0,64}}?[\dA-Z!@#$%^&*])[^\s\"']{{6,256}}+)[\"']",
         judges.mixed,
     ),
     FormRule(
@@ -162,7 +162,8 @@ OTHER_RULES = (
         "secret",
         'jwt.encode(claims, "<S>")',
         (Cue("jwt.", "sign|verify|encode|decode"),),
-        r"jwt\.(?:sign|verify|encode|decode)\((?:\{[^{}]{0,200}+\}|[\w.]{1,40}+), ?[\"'](?P<secret>[^\s\"']{4,256}+)[\"']",
+        r"jwt\.(?:sign|verify|encode|decode)\((?:\{[^{}]{0,200}+\}|[\w.]{1,40}+), ?"
+        r"[\"'](?P<secret>[^\s\"']{4,256}+)[\"']",
         judges.literal,
     ),
     FormRule(
@@ -172,6 +173,14 @@ OTHER_RULES = (
         (Cue("@tcp("), Cue(":thin:")),
         r"(?::thin:\w{1,40}/|:(?=[^\s:\"]{1,128}?@tcp\())(?P<secret>[^\s:\"]{1,128})@",
         judges.not_a_variable,
+    ),
+    FormRule(
+        "Azure client secret",
+        "secret",
+        "abc8Q" + "~<S>.<S>-abcdefg",
+        (Cue("q~"),),
+        r"(?<![\w~.-])(?P<secret>[\w~.-]{3}\dQ~[\w~.-]{31,34}+)",
+        judges.generated,
     ),
     FormRule(
         "password hash",
@@ -212,9 +221,11 @@ CUES = tuple(dict.fromkeys(cue for rule in SPECIFIC_RULES + OTHER_RULES for cue 
 
 def find(text: str, located: dict[Cue, list[int]], rules: tuple[FormRule, ...]) -> Iterator[Finding]:
     for rule in rules:
-        if positions := [position for cue in rule.cues for position in located.get(cue, ())]:
-            for start, end in stretches_near(text, sorted(positions), rule.reach):
-                yield from _find_between(rule, text, start, end)
+        if located.keys().isdisjoint(rule.cues):
+            continue
+        positions = sorted(position for cue in rule.cues for position in located.get(cue, ()))
+        for start, end in stretches_near(text, positions, rule.reach):
+            yield from _find_between(rule, text, start, end)
 
 
 def _find_between(rule: FormRule, text: str, start: int, end: int) -> Iterator[Finding]:

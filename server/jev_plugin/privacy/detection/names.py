@@ -31,8 +31,9 @@ NAME_CUES = (
     Cue("auth", "(?!or(?!i[sz]ation)|entic)"),
     Cue("cred", "(?!it|ib)"),
     Cue("pin", "(?![a-z])|number"),
+    Cue("sess", "ionid|id"),
     Cue("salt"),
-    Cue("psk"),
+    Cue("ps", "k|wd"),
     Cue("_pat", "(?![a-z])"),
 )
 _NAME_INDEX = CueIndex(NAME_CUES)
@@ -42,13 +43,12 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_PASSWORD_ENDINGS = ("password", "passwd", "passphrase", "passcode", "passwort", "pwd")
+_PASSWORD_ENDINGS = ("password", "passwd", "passphrase", "passcode", "passwort", "pwd", "pswd")
 _COMPOUND = r"([a-z]+?)(pass|pw|keys?|token|secret)"
 # Which of several it is, or how it is encoded: DB_PASSWORD_PROD is still a password.
 _VARIANTS = word_set("""
     prod production prd dev development staging stage stg test qa uat live local sandbox old new current default
-    backup value val str string text plain plaintext raw b base hex bytes confirm confirmation
-    again v equals""")
+    backup value val str string text plain plaintext raw b base hex bytes confirm confirmation again v equals""")
 # Something about a secret: TOKEN_URL is no token.
 _PROPERTIES = word_set("""
     id ids name names file filename path dir url uri endpoint length len size type kind field label arn ref version
@@ -58,26 +58,26 @@ _PROPERTIES = word_set("""
 _MENTIONS = word_set("""
     how what why when where which who whether is are was were do does did has have had can could would should will
     you about of or and if not no without easy ease hard difficulty rate rating satisfaction experience opinion
-    feedback reason issue problem question survey reset resetting forgot forgotten forget lost change changed changing
-    update updated updating recover create creating enter repeat remember remembered share reuse reused use uses used using
-    need needs require requires show hide toggle check verify validate rotate revoke invalid wrong incorrect bad weak
-    strong missing empty expired label error err msg prompt hint title placeholder""")
+    feedback reason issue problem question survey reset resetting forgot forgotten forget lost change changed
+    changing update updated updating recover create creating enter repeat preferred remember remembered share reuse
+    reused use uses used using need needs require requires show hide toggle check verify validate rotate revoke
+    invalid wrong incorrect bad weak strong missing empty expired label error err msg prompt hint title placeholder""")
 # Whose secret it is.
 _ACCOUNTS = word_set("""
-    db database sql mysql pg postgres mongo redis rabbit rabbitmq mq amqp mqtt ldap bind smtp imap mail email ftp sftp
-    ssh vpn wifi fi wlan proxy admin root user account login auth client app api service server key keystore store
-    truststore cert require master my your the new old temp temporary initial default current sudo become""")
+    db database sql mysql pg postgres mongo redis rabbit rabbitmq mq amqp mqtt ldap bind smtp imap mail email ftp
+    sftp ssh vpn wifi fi wlan proxy admin root user account login auth client app api service server key keystore
+    store truststore cert require master my your the new old temp temporary initial default current sudo become""")
 _NOT_PASSWORDS = word_set("""
-    qa qc test tests first second third last final single multi boarding season day render shadow compiler high low
-    band all overall inspection exam audit by com sur over under tres en""")
+    qa qc smoke regression lint check test tests first second third last final single multi boarding season day
+    render shadow compiler high low band all overall inspection exam audit by com sur over under tres en""")
 _NOT_SECRETS = word_set("trade top open dirty best favorite favourite victoria victorias s")
 _SECRET_KEYS = word_set("""
     api access account private priv secret encryption encrypt decryption crypto cipher signing sign master license
-    licence client app application subscription auth hmac aes jwt shared admin service server deploy webhook consumer
-    openai anthropic stripe sendgrid mailgun""")
+    licence activation client app application subscription auth hmac aes jwt shared admin service server deploy
+    webhook consumer openai anthropic stripe sendgrid mailgun""")
 _NOT_SECRET_KEYS = word_set("""
-    public pub publishable site host primary foreign cache sort partition row range hash idempotency dedup object s bucket
-    file issue ticket project order customer record item message translation routing lookup unique surrogate
+    public pub publishable site host primary foreign cache sort partition row range hash idempotency dedup object s
+    bucket file issue ticket project order customer record item message translation routing lookup unique surrogate
     natural business composite group map index gpg websocket mon don tur hoc whis hot""")
 
 
@@ -151,7 +151,10 @@ def _by_last_word(words: list[str], name: str) -> SecretName | None:
     if last == "pin" or (owner == "pin" and last == "number"):
         return possible("pin", Evidence.MIXED)
     if last == "secret" or (owner, last) == ("secret", "key"):
-        return possible("secret") if owner in _NOT_SECRETS else direct("secret", Evidence.ANY)
+        is_a_heading = " " in name.strip() and owner not in _ACCOUNTS | _SECRET_KEYS  # "Company secret"
+        if owner in _NOT_SECRETS:
+            return possible("secret")
+        return possible("secret", Evidence.MIXED) if is_a_heading else direct("secret", Evidence.ANY)
     if last in ("token", "authorization"):
         is_approval = last == "authorization" and owner not in ("", "proxy", "http", "x", "headers")
         return possible("token") if is_approval else direct("token", Evidence.MIXED)
@@ -161,7 +164,7 @@ def _by_last_word(words: list[str], name: str) -> SecretName | None:
         return direct("api key", Evidence.MIXED) if owner in _SECRET_KEYS else possible("api key")
     if last in ("secrets", "credential", "credentials", "cred", "creds", "salt", "psk"):
         return possible("secret")
-    if last in ("tokens", "auth", "oauth", "pat"):
+    if last in ("tokens", "auth", "oauth", "pat") or last.endswith(("sessionid", "sessid")):
         return possible("token")
     return None
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
-_WORD_BYTES = frozenset((string.ascii_letters + string.digits + "_.-").encode())
-_WORD_SHAPES = bytes(ord("w") if byte in _WORD_BYTES else ord(" ") for byte in range(256))
-_LONG_WORD = b"w" * 20
+_SHAPE_OF = dict.fromkeys((string.ascii_letters + string.digits + "_-").encode(), ord("w")) | {ord("."): ord(".")}
+_WORD_SHAPES = bytes(_SHAPE_OF.get(byte, ord(" ")) for byte in range(256))
+_LONG_RUN = b"w" * 19  # no token is shorter than the shortest header of a JWT
 _SHORT_TEXT = 2_000  # below this, starting a pattern costs more than running it
 
 
@@ -48,12 +48,13 @@ class Scan:
         self.lowered = self._ascii.lower().decode()
 
     def long_words(self) -> list[tuple[int, int]]:
-        """The start and end of each run of 20 or more letters, digits, dots, dashes and underscores."""
+        """The start and end of each word, dots included, with a long run of letters, digits, dashes and underscores."""
         shapes = self._ascii.translate(_WORD_SHAPES) + b" "
         spans = []
         end = 0
-        while (start := shapes.find(_LONG_WORD, end)) >= 0:
-            end = shapes.find(b" ", start)
+        while (run := shapes.find(_LONG_RUN, end)) >= 0:
+            start = shapes.rfind(b" ", 0, run) + 1
+            end = shapes.find(b" ", run)
             spans.append((start, end))
         return spans
 
@@ -81,10 +82,15 @@ class CueIndex:
         if len(text) < _SHORT_TEXT:
             literals = [literal for literal in literals if literal in text]
         for literal in literals:
-            hits = list(regex(self._patterns[literal]).finditer(text))
-            for cue in self._cues[literal] if hits else ():
+            hits = list(map(re.Match.start, regex(self._patterns[literal]).finditer(text)))
+            if not hits:
+                continue
+            if len(self._cues[literal]) == 1:
+                located[self._cues[literal][0]] = hits
+                continue
+            for cue in self._cues[literal]:
                 follows = regex(cue.then).match
-                if positions := [hit.start() for hit in hits if follows(text, hit.end())]:
+                if positions := [hit for hit in hits if follows(text, hit + len(literal))]:
                     located[cue] = positions
 
 

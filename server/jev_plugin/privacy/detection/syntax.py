@@ -10,15 +10,22 @@ QUOTED = (
     r"(?P<secret>(?:(?!(?P=quote))(?:\\.|[^\r\n])){4,}+)(?P=quote)"
 )
 
-# A value without quotes, short of the punctuation that ends its sentence.
-BARE = r"(?P<secret>(?:[\w+/~-]|[.!?@#$%^*:]++(?=[\w+/~-])|&(?!\w{1,40}=)(?=\w)){4,2048}+[=!#$%@]{0,3}+)(?![(\[\w])"
+# A value without quotes, short of the punctuation that ends its sentence. A short one may hold almost any symbol.
+_PLAIN = r"[\w+/~!@#$%^*=(-]"
+_SHORT = rf"(?:{_PLAIN}|[.:?)]++(?={_PLAIN})|&(?!\w{{1,40}}=)(?={_PLAIN})){{4,64}}+(?!{_PLAIN})"
+_LONG = r"[\w+/~-]++(?:[.%][\w+/~-]++)*+={0,2}+"
+BARE = rf"(?P<secret>{_SHORT}|{_LONG})(?![({{]|[.:?)&]{{0,8}}\[)"
 
 # What closes a name: `config["password"]` or `char password[32]`.
 CLOSE = rf"(?:{QUOTE}[\])]?|\[\w{{0,20}}\]|\]|\*\*)?"
 
-_TYPE = r"(?:\??: ?[\w&'.:<>\[\]?|;, ]{1,40}?| \{ get;[a-z; ]{1,16}\}| FOR [\w'@%.]{1,80}| (?:As String|string|\[\]byte|(?i:n?varchar2?\(\w{1,4}\)|text)))"
+_TYPE = (
+    r"(?:\??: ?[\w&'.:<>\[\]?|;, ]{1,40}?"  # Python, TypeScript, Rust, Kotlin
+    r"| \{ get;[a-z; ]{1,16}\}| As String| string| \[\]byte"  # C#, Visual Basic, Go
+    r"| FOR [\w'@%.]{1,80}| (?i:n?varchar2?\(\w{1,4}\)|text))"  # SQL
+)
 # An assignment, with or without a type, or a comparison.
-SIGN = rf"(?:{_TYPE} {{1,40}}:?=(?!=)|[ \t]{{0,80}}+(?:=>|[:?]=|\|\|=|\?\?=|<-|[=!]==?|=|:(?:\*\*)?))"
+SIGN = rf"(?:{_TYPE} {{1,40}}:?=(?!=)|[ \t]{{0,80}}+(?:=>|:{{1,3}}=|\?=|\|\|=|\?\?=|<-|[=!]==?|=|:(?!:)(?:\*\*)?))"
 
 # What turns a literal into a string, bytes or a secret type without changing it.
 STRING_TYPE = (

@@ -58,27 +58,32 @@ OTHER_RULES = (
     _token("Artifactory", "AKCp cmVmdGtu"),
     _token("Atlassian", "ATATT3 ATCTT3 ATBB", r"[\w=-]{20,}+"),
     _token("AWS session and Bedrock", "IQoJb3JpZ2lu FwoGZXIvYXdz ABSK", _BASE64),
+    _token("Bitbucket", "BBDC-", _BASE64),
     _token("Brevo", "xkeysib- xsmtpsib-", kind="api key"),
     _token("Buildkite and CircleCI", "bkua_ CCIPAT_"),
+    _token("Cloudflare", "cfat_ cfut_ cfk_"),
     _token("Databricks", "dapi", r"[\w-]{32,}+"),
     _token("DigitalOcean", "dop_v1_ doo_v1_ dor_v1_"),
-    _token("Docker Hub", "dckr_pat_ dckr_oat_"),
+    _token("Docker", "dckr_pat_ dckr_oat_ SWMTKN-1-"),
     _token("Doppler", "dp.pt. dp.sa. dp.st.", r"[\w.-]{30,}+"),
     _token("Dynatrace", "dt0c01.", _DOTTED),
     _token("Figma", "figd_"),
-    _token("Fly.io", "fo1_ fm2_", _BASE64),
-    _token("GitLab runner and deploy", "glrt- gldt- glptt- glcbt- gloas- GR1348941"),
+    _token("Fly.io", "fo1_ fm2_ fm1r_ fm1a_", _BASE64),
+    _token(
+        "GitLab runner and deploy", "glrt- glrtr- glft- glimt- glagent- glsoat- gldt- glptt- glcbt- gloas- GR1348941"
+    ),
     _token("Google OAuth", "ya29. GOCSPX-", r"[\w.-]{20,}+(?<!\.)"),
     _token("Grafana", "glsa_ glc_ eyJrIjoi", _BASE64),
     _token("Heroku", "HRKU-", kind="api key"),
     _token("Linear", "lin_api_", kind="api key"),
     _token("Mailgun", "key-", r"[A-Za-z\d]{32,}+", kind="api key"),
-    _token("Meta", "EAAC EAAG EAAM EAAB", r"\w{36,}+"),
-    _token("model hosts", "gsk_ xai- pplx- r8_ nvapi- lsv2_ pcsk_ tvly-", kind="api key"),
+    _token("Meta and Square", "EAAA EAAC EAAG EAAM EAAB", r"\w{36,}+"),
+    _token("model hosts", "gsk_ xai- pplx- r8_ nvapi- lsv2_ pcsk_ tvly- tgp_v1_", kind="api key"),
     _token("Netlify", "nfp_"),
     _token("New Relic", "NRAK- NRII-", kind="api key"),
     _token("Notion", "ntn_ secret_", r"[A-Za-z\d]{40,}+"),
     _token("PlanetScale", "pscale_tkn_ pscale_pw_ pscale_oauth_", _DOTTED),
+    _token("PostHog", "phx_ phs_"),
     _token("Postman", "PMAK-", kind="api key"),
     _token("Pulumi", "pul-", r"[A-Za-z\d]{40}\b"),
     _token("RubyGems", "rubygems_", kind="api key"),
@@ -87,6 +92,7 @@ OTHER_RULES = (
     _token("Shopify", "shpat_ shpss_ shpca_ shppa_"),
     _token("Slack app", "xapp- xoxe- xoxc- xoxd-"),
     _token("Sonar", "squ_ sqp_ sqa_"),
+    _token("Sourcegraph", "sgp_"),
     _token("Square", "sq0atp- sq0csp-"),
     _token("Stripe webhook", "whsec_", _BASE64, kind="secret"),
     _token("Supabase", "sbp_ sb_secret_"),
@@ -103,13 +109,15 @@ OTHER_RULES = (
     ),
 )
 
-# A token starts a word. It may also follow an escape such as \n or %20, or the minus of a diff.
-_WORD_START = r"(?m)(?<![A-Za-z\d_-])|(?<=\\[nrt])|(?<=^-)|(?<=%[23][\dA-F])|(?<=\\u00[\da-f]{2})"
+# A token starts a word. It may also follow an escape such as \n, %20 or a colour, or the minus of a diff.
+_WORD_START = (
+    r"(?m)(?<![A-Za-z\d_-])|(?<=\\[nrt])|(?<=^-)|(?<=%[23][\dA-F])|(?<=\\u00[\da-f]{2})|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)"
+)
 
 
 _ANY_PREFIX = "|".join(rule.prefix for rule in SPECIFIC_RULES + OTHER_RULES)
 # The same places, as they look from the start of a long word, which takes in the letters of an escape.
-_WORD_WITH_A_PREFIX = rf"(?:[\w-]*+\.)*?(?:[bfnrt]|[23][\dA-F]|u00..)?-?(?:{_ANY_PREFIX})"
+_WORD_WITH_A_PREFIX = rf"(?:[\w-]*+\.)*?(?:[bfnrt]|[23][\dA-F]|u00..|\d\d?m)?-?(?:{_ANY_PREFIX})"
 
 
 def prefix_positions(scan: Scan) -> list[int]:

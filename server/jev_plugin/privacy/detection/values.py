@@ -11,7 +11,8 @@ _VARIABLE = (
 )
 _PLACEHOLDER = (
     rf"{_VARIABLE}|.*?(?:\$\{{[\w.:-]+\}}|\{{\{{.*\}}\}}|{MASK})|[\[<{{(].*[\]>}})]$|[\[<{{(][A-Za-z_ -]*$|\W+$"
-    r"|(?i:\*{3}|x{4}|\.\.\.|your|example|(?:insert|enter|replace|put)[_ -])|.{0,12}(?:\*{4}|\.\.\.$|…)"
+    r"|(?i:\*{3}|x{4}|\.\.\.|example|your(?:[_ .-]|pass|api|token|secret|key|db)|(?:insert|enter|replace|put)[_ -])"
+    r"|.{0,12}(?:\*{4}|\.\.\.$|…)"
 )
 _LOCATION = r"(?:~|\.{1,2})?/[a-z_.:{}/-]{3}[\w./:{}-]*$|[A-Z]:\\|[a-z][a-z\d+]*://|arn:aws|vault:|(?:class)?path:"
 # A call, an attribute, a variable in one letter case, or a variable that is named for what it holds.
@@ -21,31 +22,36 @@ _CODE = (
     r"|[a-z]*+_[a-z\d_]*+$|[A-Z]*+_[A-Z\d_]*+$"
     r"|(?:[a-z]+(?:64)?(?:[A-Z][a-z]+)*(?:Pass(?:word)?|Pwd|Secret|Token|Key)|password|token|secret|key)(?:[A-Z][a-z]+)*\d?$)"
     r"|[&*!][A-Za-z_]+$"
+    r"|(?:null|true|false|![01])[,;)}]|[a-z]\.\w+[?,;]|.{0,60}\)\.[a-z]{3}"  # statements with no space between them
 )
 # A quantity, a date, a version, an address, a file or a ticket's number.
 _EVERYDAY = (
-    r"\d+(?:[.,]\d+)?[-+]?(?:[a-z]{1,10}|[A-Z]{1,2})(?:-[a-z]+)*$|\d+(?:[-/.:T]\d+)+Z?$|v?\d+(?:\.\d+)+[\w.-]*$"
+    r"1Password$|\d+(?:[.,-]\d+)?(?:[-+][a-z-]+|[a-zA-Z]{1,2}"
+    r"|(?:sec|min|hour|day|week|month|year|time|char|digit|bit|byte)[a-z]*)$"
+    r"|\d+(?:[-/.:T]\d+)+Z?$|v?\d+(?:\.\d+)+[\w.-]*$"
     r"|[\w.+-]+@[a-z\d-]+(?:\.[a-z]{2,})+$|[\w./-]+\.(?:pem|key|crt|json|txt|ya?ml|p12|jks|png|html?|js|py|go|rs)$"
-    r"|[\w-]+:\d+\.\d+|sha\d+[-:]|[A-Za-z]+\.[A-Za-z]+/[a-z]"
-    r"|[A-Z]{2,8}-\d{1,6}$|(?i:(?:base|sha|aes|utf|rsa|hs|rs|es|u?int|float|argon|pbkdf|oauth|ed|md)-?\d+(?:[a-z]{0,2}"
+    r"|[\w-]+:\d+\.\d+|sha\d+[-:]|[A-Za-z]+\.[A-Za-z]+/[a-z]|[\w.]*(?:Private|Public)Key"
+    r"|0x[\da-f]{1,16}$|[A-Z]{2,8}-\d{1,6}$|(?i:(?:base|sha|aes|utf|rsa|hs|rs|es|u?int|float|argon|pbkdf|oauth|ed|md)-?\d+(?:[a-z]{0,2}"
     r"|(?:-[a-z]+\d*)+))$"
 )
+# Letters that words seldom put side by side, or those of a hexadecimal number.
+_UNLIKE_A_WORD = r"[^aeiouy]{5}|q[^ul]|[jv][^aeiouys]|z[^aeiouyz]|[^aeioubdn]j|[^aeioun]x|[^aeioucns]q|uu|yy|^[a-f]+$"
 # What stands beside "password" in results, forms, surveys and types.
 _ORDINARY_WORDS = word_set("""
     null none nil nan true false yes no n a na ok okay pass passed fail fails failed failure succeeded success
-    successful error errors pending done complete completed skipped blocked cancelled canceled timeout unknown invalid
-    valid incorrect correct wrong required optional missing empty blank set unset reset changed unchanged updated
-    expired locked enabled disabled accepted rejected denied approved verified revoked active inactive hidden redacted
-    filtered masked removed omitted encrypted hashed provided present sent saved forgot forgotten lost works working
-    broken mismatch weak strong medium high low easy hard difficult impossible simple good bad poor fair fine great
-    excellent neutral agree disagree satisfied dissatisfied confusing never always sometimes often rarely daily weekly
-    monthly yearly maybe very somewhat not too password passwd passphrase string str text bytes bool boolean number
-    integer object any undefined secretstr securestring varchar char value data input self this await function lambda
-    new old current confirm inherit todo tbd passwort kennwort wachtwoord senha heslo parola salasana adgangskode
-    passord""")
+    successful error errors pending done complete completed skipped blocked cancelled canceled timeout unknown
+    invalid valid incorrect correct wrong required optional missing empty blank set unset reset changed unchanged
+    updated expired locked enabled disabled accepted rejected denied approved verified revoked active inactive
+    hidden redacted filtered masked removed omitted encrypted hashed provided present sent saved forgot forgotten
+    lost works working broken mismatch weak strong medium high low easy hard difficult impossible simple good bad
+    poor fair fine great excellent neutral agree disagree satisfied dissatisfied confusing never always sometimes
+    often rarely daily weekly monthly yearly maybe very somewhat not too password passwd passphrase string str text
+    bytes bool boolean number integer object any undefined secretstr secretbytes securestring varchar char value
+    data input self this await function lambda new old current confirm inherit todo tbd passwort kennwort
+    wachtwoord senha heslo parola salasana adgangskode passord lozinka geslo parool contrasenya""")
 _SENTENCE_WORDS = word_set("""
-    the a an is are was were be been must should shall can cannot could will do does did has have not no to of for in on
-    at with and or if it i we you your this that please enter type very too least""")
+    the a an is are was were be been must should shall can cannot could will do does did has have not no to of for
+    in on at with and or if it i we you your this that please enter type very too least""")
 
 
 def is_secret(name: SecretName, value: str, at_least: Evidence = Evidence.ANY) -> bool:
@@ -99,7 +105,10 @@ def looks_mixed(value: str) -> bool:
         return False
     if not regex(r"[A-Za-z]").search(value) or regex(r"[\u3000-\u9fff]").search(value):
         return False
-    return regex(r"\d|[A-Za-z][!@#$%^&*]++[A-Za-z]").search(value) is not None or looks_generated(value)
+    if regex(r"\d|[A-Za-z][!@#$%^&*]++[A-Za-z]").search(value):
+        return True
+    switches, share_in_words = _shape(value)
+    return value.isascii() and switches >= 3 and share_in_words < 0.7
 
 
 def looks_generated(value: str) -> bool:
@@ -107,19 +116,25 @@ def looks_generated(value: str) -> bool:
     value = value[:300]
     if len(value) < 10 or not regex(r"[!-~]+").fullmatch(value) or regex(_EVERYDAY).match(value):
         return False
-    pieces = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(value)
-    switches = len(pieces) - len(regex(r"[A-Za-z\d]+").findall(value))
-    in_words = sum(len(piece) for piece in pieces if _reads_as_a_word(piece))
-    share_in_words = in_words / max(sum(map(len, pieces)), 1)
+    if regex(r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}").fullmatch(value):  # a UUID
+        return True
+    switches, share_in_words = _shape(value)
     if regex(r"\d").search(value):
         return switches >= 3 and share_in_words < 0.6
-    return switches >= 5 and share_in_words < 0.4
+    return switches >= 4 and share_in_words < 0.5
+
+
+def _shape(value: str) -> tuple[int, float]:
+    """How often the kind of character changes within a run, and the share of the characters that form words."""
+    pieces = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(value)
+    switches = len(pieces) - len(regex(r"[A-Za-z\d]+").findall(value))
+    in_words = sum(len(piece) for piece in pieces if _reads_as_a_word(piece.lower()))
+    return switches, in_words / max(sum(map(len, pieces)), 1)
 
 
 def _reads_as_a_word(piece: str) -> bool:
-    if len(piece) < 3 or not regex(r"(?i)[aeiouy]").search(piece):
-        return False
-    return not regex(r"(?i)[^aeiouy]{5}|^[a-f]+$").search(piece)
+    has_a_vowel = regex(r"[aeiouy]").search(piece) is not None
+    return len(piece) >= 3 and has_a_vowel and not regex(_UNLIKE_A_WORD).search(piece)
 
 
 def _is_label(name: SecretName, value: str) -> bool:

@@ -3,7 +3,9 @@
 import os
 import shutil
 import subprocess
+import time
 from contextlib import ExitStack
+from datetime import timedelta
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -78,6 +80,19 @@ def jev(project, monkeypatch):
     session = Session(monkeypatch)
     yield session
     session.close()
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """`clock(days=3)` moves this process's time on."""
+    ahead = timedelta()
+
+    def advance(**length):
+        nonlocal ahead
+        ahead += timedelta(**length)
+
+    monkeypatch.setattr("jev_plugin.clock.time", lambda: time.time() + ahead.total_seconds())
+    return advance
 
 
 @pytest.fixture

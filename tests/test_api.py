@@ -6,7 +6,6 @@ import pytest
 
 from jev_plugin.api.failures import retry_after_s
 from jev_plugin.api.replies import Reply
-from jev_plugin.asking import list_models
 from jev_plugin.model.answers import Answer
 from jev_plugin.model.checks import check_questions
 from jev_plugin.simulator import Simulator
@@ -180,7 +179,7 @@ def test_each_provider_has_its_own_key_models_envelope_and_cost(
     assert jev.ask(STATE, {"q": REFUND})["bridge"]["cached"]
     jev.ask(STATE, {"q": REFUND}, model="jev-1.13.0")
     assert [body["model"] for _, body in list(api.received)[1:]] == [latest, pinned]
-    assert jev.run(list_models(jev.judge))["default"] == latest
+    assert jev.call("jev_models")["default"] == latest
 
 
 def test_another_model_on_this_machine_is_free_never_packed_and_cached_by_whole_request(jev, api):

@@ -186,9 +186,9 @@ def test_a_row_inserted_into_a_labelled_table_changes_no_other_case(jev, project
     write_set(project)
     rows = [[f"{STATE} {n}", ["yes", "no"][n % 2]] for n in range(10)]
     write_csv(project / "t.csv", [["text", "refund"], *rows])
-    before = jev.evaluate("t.csv", set="refunds").report["eval_id"]
+    before = jev.evaluate("t.csv", set="refunds")["eval_id"]
     write_csv(project / "t.csv", [["text", "refund"], ["Hello", "no"], *rows])
-    changes = jev.evaluate("t.csv", set="refunds", baseline=before).report["against_baseline"]
+    changes = jev.evaluate("t.csv", set="refunds", baseline=before)["against_baseline"]
     assert changes.keys() & {"fixed", "broke", "lost", "new"} == {"new"}
 
 

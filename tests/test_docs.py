@@ -6,12 +6,13 @@ import shlex
 import tomllib
 from typing import get_args
 
+import click
 import pytest
 import yaml
 
 from jev_plugin import __version__
-from jev_plugin.cli.parser import build_parser
-from jev_plugin.config.keys import KEY_VARIABLES
+from jev_plugin.cli.group import jev_command
+from jev_plugin.config.providers import PROVIDERS
 from jev_plugin.errors import Kind
 from jev_plugin.jsontext import encode
 from jev_plugin.live_check import documented_examples
@@ -58,7 +59,7 @@ def test_every_documented_set_and_query_works(jev, examples):
     assert _blocks("yaml")
     for block in _blocks("yaml"):
         (examples / "set.yaml").write_text(block, encoding="utf-8")
-        assert load_set(jev.judge.workspace, "set.yaml").questions
+        assert load_set(jev.session.scope.workspace, "set.yaml").questions
     jev.ask("text", {"q": REFUND})
     jev.map("tickets.csv", set="triage")
     assert [bool(jev.sql(block)) for block in _blocks("sql")] == [True] * 3
@@ -69,7 +70,10 @@ def test_every_documented_command_line_parses():
     lines += re.findall(r"`jev ([^>`]*)", _read("examples/README.md"))
     assert len(lines) > 10
     for line in lines:
-        assert build_parser().parse_args(shlex.split(line)).command
+        command, words = jev_command, shlex.split(line)
+        while isinstance(command, click.Group):
+            command = command.get_command(None, words.pop(0))
+        assert command.make_context(command.name, words)
 
 
 def test_the_live_check_reports_each_example_and_notices_harm_from_packing(cli, api, project):
@@ -88,7 +92,9 @@ def test_the_reference_names_every_argument_of(tool):
 
 def test_the_reference_names_every_command_resource_setting_and_kind_of_error():
     reference = _read("docs/reference.md")
-    listed_commands = re.findall(r"^    ([\w-]+)", build_parser().format_help(), re.M)
+    listed_commands = [
+        name for name in jev_command.list_commands(None) if not jev_command.get_command(None, name).hidden
+    ]
     assert sorted(re.findall(r"^\| `jev ([\w-]+)", reference, re.M)) == sorted(listed_commands)
     assert sorted(re.findall(r"^\| `/jev:(\w+)", reference, re.M)) == [path.stem for path in COMMANDS]
     assert set(re.findall(r"`(jev://.*?)`", reference)) == {
@@ -98,7 +104,7 @@ def test_the_reference_names_every_command_resource_setting_and_kind_of_error():
     variable = r"(?:JEV|TYPESAFE|CLOUDFLARE)_(?!PLUGIN)[A-Z_]+"
     in_code = re.findall(f'"({variable})"', "".join(map(_read, ROOT.glob("server/jev_plugin/config/*.py"))))
     assert set(re.findall(f"`({variable})`", _read("docs/settings.md"))) == set(in_code)
-    assert all(name in _read("docs/settings.md") for name in KEY_VARIABLES.values())
+    assert all(provider.key_variable in _read("docs/settings.md") for provider in PROVIDERS.values())
     assert all(f"`{kind}`" in _read("docs/troubleshooting.md") for kind in get_args(Kind))
 
 

@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-from jev_plugin.evals.evaluation import EvalOptions, read_cases
-from jev_plugin.sets.question_sets import load_set
 from jev_plugin.simulator.validation import typed_refusal
 from tests.support.samples import MOOD, REFUND, STATE, TEAM, write_csv
 from tests.support.session import refused
@@ -45,7 +43,7 @@ def test_run_prints_the_documented_lines_and_keeps_pass_fail_and_error_apart(cli
 
 def test_a_run_asks_afresh_unless_told_to_rescore(jev, api, project):
     cases = _write_lines(project / "c.jsonl", [_case("a")])
-    costs = [jev.evaluate(cases, cache=cache).report["cost_usd"] for cache in (False, False, True)]
+    costs = [jev.evaluate(cases, cache=cache)["cost_usd"] for cache in (False, False, True)]
     assert (costs[0] == costs[1] > costs[2] == 0, api.totals.requests) == (True, 2)
 
 
@@ -67,10 +65,11 @@ def test_a_jev_bridge_set_takes_its_truth_from_expected_or_else_from_a_correct_v
         call | {"id": "b", "verdict": "partial", "expected": {"refund": False}},
         call | {"id": "c", "verdict": "incorrect"},
     ]
-    evaluation = jev.evaluate(_write_lines(project / "c.jsonl", lines))
-    statuses = {line["id"]: line["status"] for line in evaluation.lines[:-1]}
+    cases = _write_lines(project / "c.jsonl", lines)
+    statuses = {line["id"]: line["status"] for line in jev.baseline(cases)[:-1]}
     assert statuses == {"a/refund": "pass", "a/mood": "pass", "b/refund": "fail"}
-    assert evaluation.report["unlabelled"] == 1
+    assert jev.evaluate(cases)["unlabelled"] == 1
+    assert "the figures are too good" in jev.evaluate(cases)["warnings"][0]
 
 
 @pytest.mark.parametrize("layout", ["single", "packed"])
@@ -78,7 +77,7 @@ def test_labels_are_read_as_meant_and_never_sent(jev, api, project, layout):
     (project / "set.json").write_text(json.dumps({"questions": {"refund": REFUND, "team": TEAM}}), encoding="utf-8")
     rows = [[f"{STATE} {n}", label, " Billing "] for n, label in enumerate(["Yes", "TRUE", "1"])]
     write_csv(project / "t.csv", [["Text", "Refund", "right team"], *rows], delimiter=";")
-    report = jev.evaluate("t.csv", set="set.json", labels={"team": "right team"}, layout=layout).report
+    report = jev.evaluate("t.csv", set="set.json", labels={"team": "right team"}, layout=layout)
     assert (report["counts"]["passed"], report["columns_sent"], report["layout"]["used"]) == (6, "Text", layout)
     assert " Billing " not in json.dumps([body for _, body in api.received])
     write_csv(project / "t.csv", [["Text", "Refund"], ["a", "yes"], ["b", "maybe"]])
@@ -99,11 +98,10 @@ def test_labels_of_levels_named_one_to_five_are_read_by_name(jev, project):
     stars = MOOD | {"criteria": ["1", "2", "3", "4", "5"]}
     (project / "set.json").write_text(json.dumps({"stars": stars}), encoding="utf-8")
     write_csv(project / "t.csv", [["text", "stars"], ["bad", 1], ["great", 5]])
-    file = read_cases(jev.judge, EvalOptions("t.csv"), load_set(jev.judge.workspace, "set.json"))
-    assert [case.expected["stars"].allowed for case in file.cases] == [(0,), (4,)]
+    assert [line["label_position"] for line in jev.baseline("t.csv", set="set.json")[:-1]] == [0, 4]
 
 
 def test_an_exports_answers_are_not_sent_even_without_its_status_column(jev, project):
     (project / "set.json").write_text(json.dumps({"refund": REFUND}), encoding="utf-8")
     write_csv(project / "t.csv", [["text", "jev_refund", "refund"], [STATE, "yes", "no"]])
-    assert jev.evaluate("t.csv", set="set.json").report["columns_sent"] == "text"
+    assert jev.evaluate("t.csv", set="set.json")["columns_sent"] == "text"

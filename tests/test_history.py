@@ -1,8 +1,7 @@
 import pytest
 
-from jev_plugin.reports.review_queue import review_queue
+from jev_plugin.dashboard.views import VIEWS
 from jev_plugin.simulator.validation import Refusal
-from jev_plugin.store.database import DAY_MS
 from tests.support.samples import MOOD, REFUND, STATE, TEAM, write_tickets
 from tests.support.session import refused, stored_bytes
 
@@ -70,7 +69,7 @@ def test_without_a_full_history_no_text_is_anywhere_in_the_file(jev, project, ho
     assert "ZEBRA row" in run["summary"]["b"]["top"][0]["excerpt"]
     jev.review(run_id=run["run_id"], items=[{"ref": "t.csv:2", "expected": {"a": "ZEBRA2"}}])
     (project / "set.yaml").write_text(f"questions: {asked}".replace("None", ""), encoding="utf-8")
-    assert jev.evaluate("t.csv", set="set.yaml").report["counts"]["total"] == 1
+    assert jev.evaluate("t.csv", set="set.yaml")["counts"]["total"] == 1
     assert (jev.history()["total"] == 0) == (mode == "off")
     assert b"ZEBRA" not in stored_bytes(home)
 
@@ -82,7 +81,7 @@ def test_a_later_review_adds_to_the_earlier_one(jev):
     review = jev.review("person", id=call, note="second")
     assert (review["verdict"], review["note"], review["by"]) == ("partial", "first\nsecond", "person")
     assert review["expected"] == {"team": "shipping", "refund": True}
-    assert jev.review(id=call, verdict=None)["expected"] is None
+    assert jev.review("person", id=call, verdict=None)["expected"] is None
 
 
 @pytest.mark.parametrize(
@@ -116,35 +115,37 @@ def test_accuracy_is_per_question_and_counts_a_repeated_call_once(jev):
     assert (rows["refund"]["value"], rows["refund"]["n"]) == (1, 1)
 
 
-def test_what_was_reviewed_outlives_pruning_and_clearing_and_the_rest_is_erased(jev, home):
+def test_what_was_reviewed_outlives_pruning_and_clearing_and_the_rest_is_erased(jev, home, clock):
     kept, _ = _call(jev), _call(jev, "FORGOTTEN call")
     run = jev.map(None, ASKED, items=["kept item", "FORGOTTEN item"])
     jev.review(id=kept, verdict="correct")
     jev.review(run_id=run["run_id"], items=[{"ref": "1", "verdict": "correct"}])
-    jev.sql("UPDATE calls SET ts = ts - ?", 31 * DAY_MS)
     jev.restart()
+    clock(days=31)
     assert jev.history(days=40)["total"] == 3
     newest = jev.map(None, ASKED, items=["FORGOTTEN later"])
+    jev.restart()
     assert _ids(jev, days=40) == [newest["run_id"], run["run_id"], kept]
-    jev.judge.store.retention.clear_history(reviews_too=False)
+    jev.session.store.retention.clear_history(reviews_too=False)
     assert _ids(jev, days=40) == [run["run_id"], kept]
     assert [item["excerpt"] for item in jev.results(run)["items"]] == ["kept item"]
     assert b"FORGOTTEN" not in stored_bytes(home)
 
 
-def test_a_process_without_a_retention_setting_keeps_to_the_one_last_given(jev):
+def test_a_process_without_a_retention_setting_keeps_to_the_one_last_given(jev, clock):
     jev.restart(TYPESAFE_HISTORY_DAYS=365)
     old = _call(jev)
-    jev.sql("UPDATE calls SET ts = ts - ?", 100 * DAY_MS)
     jev.restart(TYPESAFE_HISTORY_DAYS="")
+    clock(days=100)
     _call(jev, "another")
+    jev.restart()
     assert old in _ids(jev, days=200)
 
 
 def test_the_queue_puts_the_least_certain_first_and_mixes_in_an_audit_sample(jev, project):
     path = write_tickets(project / "t.csv", 150)
     path.write_text(path.read_text(encoding="utf-8") + "999,a refund\n", encoding="utf-8")
-    entries = review_queue(jev.judge, jev.map("t.csv", {"refund": REFUND})["run_id"])["entries"]
+    entries = jev.run(VIEWS["queue"](jev.session, jev.map("t.csv", {"refund": REFUND})["run_id"]))["entries"]
     assert entries[0]["ref"] == "t.csv:152"
     assert [entry["audit"] for entry in entries[:6]] == [False, False, True] * 2
 
@@ -164,10 +165,9 @@ def test_an_agents_verdict_does_not_undo_a_persons_label(jev):
 
 def test_clearing_the_history_during_a_map_stops_that_map_alone(jev, api):
     def clear(_request):
-        jev.judge.store.retention.clear_history(reviews_too=False)
+        jev.session.store.retention.clear_history(reviews_too=False)
 
     api.faults.choose = clear
     with refused("storage", "Run it again"):
         jev.map(None, ASKED, items=["one"])
     assert jev.map(None, ASKED, items=["one"])["counts"]["cached"] == 1
-    assert jev.judge.store.db.flush()

@@ -6,15 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jev_plugin.bulk.batch import Batch
-from jev_plugin.bulk.layout import pack
-from jev_plugin.bulk.mapping import MapOptions, map_items
-from jev_plugin.jsontext import encode
-from jev_plugin.judge import Form
+from jev_plugin.answering.requests import RequestBuilder
+from jev_plugin.jsontext import digest, encode
 from jev_plugin.model.checks import check_questions
 from jev_plugin.privacy.masking import Masker
+from jev_plugin.runs.layout import into_packs
+from jev_plugin.runs.texts import Texts
 from jev_plugin.simulator.validation import Refusal, typed_refusal, validate_and_bill
-from jev_plugin.store.database import HOUR_MS
 from tests.support.samples import MOOD, REFUND, TEAM, read_csv, tickets, write_tickets
 from tests.support.session import refused
 
@@ -68,14 +66,14 @@ def test_the_reply_fits_one_screen_with_many_questions_and_long_names(jev, proje
     assert len(encode(run)) <= 6000
 
 
-def test_a_repeat_sends_nothing_and_a_change_sends_only_what_changed(jev, api, project):
+def test_a_repeat_sends_nothing_and_a_change_sends_only_what_changed(jev, api, project, clock):
     path = write_tickets(project / "t.csv", 600)
     jev.map("t.csv", ASKED)
     before = api.totals.requests
     assert jev.map("t.csv", ASKED)["counts"]["cached"] == 600
     assert api.totals.requests == before
     path.write_text(path.read_text(encoding="utf-8").replace("order 0-7.", "order seven."), encoding="utf-8")
-    jev.sql("UPDATE aliases SET seen_at = seen_at - ?", 2 * HOUR_MS)
+    clock(hours=2)
     jev.restart()
     run = jev.map("t.csv", ASKED)
     assert (run["counts"]["cached"], run["layout"]["check"]["remembered"]) == (599, True)
@@ -198,7 +196,7 @@ def test_after_a_cancel_the_same_call_pays_only_for_what_is_missing(jev, api, pr
     api.latency_s = 0.05
 
     async def cancel_halfway():
-        task = asyncio.create_task(map_items(jev.judge, MapOptions("t.csv", questions=ASKED)))
+        task = asyncio.create_task(jev.session.map("t.csv", ASKED))
         while api.totals.requests < 100:
             await asyncio.sleep(0.001)
         task.cancel()
@@ -237,18 +235,17 @@ def test_a_file_too_large_for_a_request_is_ranked_by_its_best_chunk(jev, project
 
 @given(sizes=st.lists(st.integers(1, 1500), min_size=1, max_size=40), question_count=st.integers(1, 5))
 def test_packing_keeps_every_item_once_in_order_within_the_apis_limits(sizes, question_count):
-    form = Form(check_questions({f"q{n}": TEAM for n in range(question_count)}), Masker(), of_items=True)
-    with Batch() as batch:
-        pieces = [batch.add(form, form.text_of(f'{n}"' + "語a" * size)) for n, size in enumerate(sizes)]
-        packs = list(pack(pieces))
-        assert [piece for members in packs for piece in members] == pieces
-        for members in packs:
-            texts = [batch.text(piece) for piece in members]
-            request = form.packed(texts)
-            questions = json.loads(request.questions_json())
-            validate_and_bill({"model": "m", "state": json.loads(request.state), "questions": questions})
-            inside = [encode(question["instructions"]["item"]) for question in questions.values()]
-            assert inside == [text for text in texts for _ in range(question_count)]
+    questions = check_questions({f"q{n}": TEAM for n in range(question_count)})
+    builder, texts = RequestBuilder(questions, Masker(), of_items=True), Texts(digest)
+    numbers = texts.add(builder, [encode(f'{n}"' + "語a" * size) for n, size in enumerate(sizes)])
+    packs = list(into_packs(texts, numbers))
+    assert [number for pack in packs for number in pack] == numbers
+    for pack in packs:
+        request = builder.packed(texts.read(pack))
+        sent = json.loads(request.questions_json())
+        validate_and_bill({"model": "m", "state": json.loads(request.state), "questions": sent})
+        inside = [encode(question["instructions"]["item"]) for question in sent.values()]
+        assert inside == [text for text in texts.read(pack) for _ in range(question_count)]
 
 
 def test_one_noisy_item_does_not_stop_packing(jev, api):
@@ -259,9 +256,9 @@ def test_one_noisy_item_does_not_stop_packing(jev, api):
     assert jev.map(None, {"q": REFUND}, items=items)["layout"]["used"] == "packed"
 
 
-def test_a_moved_alias_is_noticed_even_if_the_only_new_item_fails(jev, api):
+def test_a_moved_alias_is_noticed_even_if_the_only_new_item_fails(jev, api, clock):
     jev.map(None, ASKED, items=["old"])
-    jev.sql("UPDATE aliases SET seen_at = seen_at - ?", 2 * HOUR_MS)
+    clock(hours=2)
     jev.restart()
     api.version, api.faults.blocked_text = "jev-1.15.0-simulated", "curl"
     assert jev.map(None, ASKED, items=["old", "curl"])["model"] == api.version

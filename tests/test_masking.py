@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jev_plugin.jsontext import encode
+from jev_plugin.privacy.detection.names import names_a_secret
 from jev_plugin.privacy.masking import Masker
-from jev_plugin.privacy.secret_patterns import find_secrets, names_a_secret
+from jev_plugin.privacy.secret_patterns import find_secrets
 from tests.masking_corpus import HARMLESS, HEX_SECRET, RULES, SECRET, WITH_SECRETS, filled
 from tests.support.samples import REFUND
 from tests.support.session import stored_bytes

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 from sklearn import calibration, metrics
 
-from jev_plugin.evals.cases import Expectation
+from jev_plugin.cases.case import Expectation
 from jev_plugin.evals.metrics import (
     ConfusionMatrix,
     Scored,

@@ -120,13 +120,3 @@ def test_mapping_an_export_neither_sends_the_old_answers_nor_passes_them_off_as_
     run = jev.map("first.csv", {"q": TEAM}, out="second.csv")
     assert run["source"]["columns_sent"] == "id, text"
     assert read_csv(project / "second.csv")[0]["jev_q"] == "billing"
-
-
-def test_an_inherited_label_is_confirmed_by_correct_and_withdrawn_where_it_was_given(jev):
-    first = jev.map(None, {"q": REFUND}, items=["Refund my payment"])
-    jev.review("person", run_id=first["run_id"], items=[{"ref": "1", "expected": {"q": False}}])
-    second = jev.map(None, {"q": REFUND}, items=["Refund my payment"])
-    with refused("validation", first["run_id"]):
-        jev.review(run_id=second["run_id"], items=[{"ref": "1", "verdict": None}])
-    jev.review(run_id=second["run_id"], items=[{"ref": "1", "verdict": "correct"}])
-    assert jev.results(second)["items"][0]["answer"] is False

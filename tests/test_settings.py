@@ -1,7 +1,7 @@
 import pytest
 
+from jev_plugin.config.endpoint import Endpoint
 from jev_plugin.config.keys import find_key
-from jev_plugin.config.providers import Endpoint
 from jev_plugin.config.settings import Settings
 from tests.support.samples import REFUND, STATE
 from tests.support.session import refused
@@ -47,7 +47,7 @@ def test_a_projects_own_env_file_is_never_read(project):
 def test_another_providers_key_never_chooses_that_provider(jev):
     jev.restart(TYPESAFE_BASE_URL="", OPENROUTER_API_KEY="abc")
     with refused("authentication", "No API key for typesafe", "jev key set", "JEV_PROVIDER"):
-        jev.judge.client.require_key()
+        jev.session.answerer.client.require_key()
 
 
 @pytest.mark.parametrize("url", ["http://example.invalid", "https://user:pw@example.invalid", "example.invalid"])

@@ -238,7 +238,7 @@ def test_one_column_of_unquoted_prose_is_read_whole_or_refused_as_ambiguous(read
 
 
 def test_ask_sends_only_the_fields_that_a_set_names(jev, api, examples):
-    jev.ask({"Text": "My parcel", "email": "someone@example.com"}, set_name="triage")
+    jev.ask({"Text": "My parcel", "email": "someone@example.com"}, set="triage")
     assert api.received[-1][1]["state"] == {"item": {"Text": "My parcel"}}
 
 

@@ -10,8 +10,8 @@ from dataclasses import asdict
 import pytest
 import yaml
 
+from jev_plugin.cases.case import Case, Expectation
 from jev_plugin.evals.bounds import fewest_cases
-from jev_plugin.evals.cases import Case, Expectation
 from jev_plugin.evals.metrics import Scored
 from jev_plugin.evals.tuning import Targets, tune_question
 from jev_plugin.model.answers import Answer
@@ -34,7 +34,7 @@ def _scored(text, probability, *allowed, question=NOUL, is_representative=True):
     """A choice or a score decides its outcome 1, so that 1 is the label that `accept` hopes for in every type."""
     rest = (1 - probability) / 2
     answer = Answer.of_noul(probability) if question is NOUL else Answer(1, probability, 1, (rest, probability, rest))
-    item = Item(str(text), text, [Part(str(text), text)])
+    item = Item(str(text), [Part(str(text), json.dumps(text))])
     case = Case(str(text), 1, item, {}, {}, is_representative=is_representative)
     return Scored(case.id, case, question, Expectation(allowed), answer)
 
@@ -189,7 +189,7 @@ def test_the_whole_loop_from_map_to_tuned_decisions(jev, cli, project, saved_set
     exported = (project / "cases.jsonl").read_text(encoding="utf-8").splitlines()
     assert Counter(json.loads(line)["labelled_by"]["refund"] for line in exported) == {"person": 70, "agent": 30}
 
-    (tuned,) = jev.evaluate("cases.jsonl", set="refunds", tune=True, precision=0.85).report["tuned"]
+    (tuned,) = jev.evaluate("cases.jsonl", set="refunds", tune=True, precision=0.85)["tuned"]
     assert tuned["reject"] < 0.7 < tuned["accept"]
     assert tuned["guarantee"] == {"precision": 0.85, "recall": 0.85, "confidence": 0.9, "n": 100}
     assert saved_set.read_text(encoding="utf-8").startswith(SET)
@@ -204,13 +204,13 @@ def test_the_whole_loop_from_map_to_tuned_decisions(jev, cli, project, saved_set
         ("What ", "no", "rejected"),
         ("Where", "no", "rejected"),
     }
-    assert jev.evaluate("cases.jsonl", set="refunds", cache=True).report["counts"]["passed"] == 100
+    assert jev.evaluate("cases.jsonl", set="refunds", cache=True)["counts"]["passed"] == 100
     assert "only copy" in cli("eval", "export", "--out", "cases.jsonl", status=1).stderr
-    assert jev.ask(LIKELY, set_name="refunds")["answers"]["refund"]["gate"] == "accepted"
+    assert jev.ask(LIKELY, set="refunds")["answers"]["refund"]["gate"] == "accepted"
 
     assert "jev-1.13.0-simulated answered" in jev.map("t.csv", set="refunds", model="jev-1.13.0")["warnings"][0]
     saved_set.write_text(saved_set.read_text(encoding="utf-8").replace("want", "ask for"), encoding="utf-8")
-    assert "another wording" in jev.ask(STATE, set_name="refunds")["bridge"]["warnings"][0]
+    assert "another wording" in jev.ask(STATE, set="refunds")["bridge"]["warnings"][0]
 
 
 def test_a_threshold_that_the_labels_do_not_support_is_not_saved(cli, project, saved_set):
@@ -228,7 +228,7 @@ def test_many_easy_negatives_do_not_bury_rare_positives(jev, cli, project, saved
     assert _saved(saved_set)["reject"] < 0.5
     assert _saved(saved_set)["recall"] == 0.95
     assert _saved(saved_set)["precision"] == 0.9
-    doubtful = jev.ask(DOUBTFUL, set_name="refunds")["answers"]["refund"]
+    doubtful = jev.ask(DOUBTFUL, set="refunds")["answers"]["refund"]
     assert doubtful["gate"] == "review"
     assert doubtful["decision"] is True
 
@@ -246,18 +246,18 @@ def test_the_tool_takes_recall_and_promises_only_the_side_that_it_saved(serve, p
 @pytest.mark.parametrize("label", ["yes", "no"])
 def test_labels_that_all_say_the_same_tune_nothing(jev, project, saved_set, label):
     write_labels(project, (LIKELY, label, 70))
-    assert jev.evaluate("t.csv", set="refunds", tune=True).report["status"] == "partial"
+    assert jev.evaluate("t.csv", set="refunds", tune=True)["status"] == "partial"
     assert saved_set.read_text(encoding="utf-8") == SET
 
 
 def test_thresholds_from_0_1_0_apply_and_are_said_to_carry_no_guarantee(jev, project):
     write_set(project, SET + FROM_0_1_0)
     write_labels(project, (DOUBTFUL, "no", 3))
-    asked = jev.ask(DOUBTFUL, set_name="refunds")
+    asked = jev.ask(DOUBTFUL, set="refunds")
     assert asked["answers"]["refund"]["gate"] == "rejected"
     assert "carry no guarantee" in asked["bridge"]["warnings"][0]
     assert "carry no guarantee" in jev.map("t.csv", set="refunds")["warnings"][0]
-    assert "carry no guarantee" in jev.evaluate("t.csv", set="refunds").report["warnings"][0]
+    assert "carry no guarantee" in jev.evaluate("t.csv", set="refunds")["warnings"][0]
 
 
 @pytest.mark.parametrize(("key", "value"), [("accept", 0.5), ("reject", 0.3), ("precision", 0.99), ("n", 5000)])
@@ -266,13 +266,13 @@ def test_a_number_edited_by_hand_ends_the_guarantee(jev, project, saved_set, key
     jev.evaluate("t.csv", set="refunds", tune=True)
     edited = re.sub(rf"\b{key}: [\d.]+", f"{key}: {value}", saved_set.read_text(encoding="utf-8"))
     saved_set.write_text(edited, encoding="utf-8")
-    assert "carry no guarantee" in jev.ask(STATE, set_name="refunds")["bridge"]["warnings"][0]
+    assert "carry no guarantee" in jev.ask(STATE, set="refunds")["bridge"]["warnings"][0]
 
 
 def test_earlier_thresholds_that_cannot_be_renewed_stay_as_they_were(jev, project):
     path = write_set(project, SET + FROM_0_1_0)
     write_labels(project, (LIKELY, "yes", 15), (UNLIKELY, "no", 50))
-    report = jev.evaluate("t.csv", set="refunds", tune=True).report
+    report = jev.evaluate("t.csv", set="refunds", tune=True)
     assert "tuned" not in report
     assert "The earlier thresholds of refund were not renewed. They still apply, unchanged." in report["warnings"]
     assert path.read_text(encoding="utf-8") == SET + FROM_0_1_0
@@ -281,7 +281,7 @@ def test_earlier_thresholds_that_cannot_be_renewed_stay_as_they_were(jev, projec
 def test_an_earlier_side_is_not_kept_beside_a_renewed_one(jev, project):
     path = write_set(project, SET + FROM_0_1_0)
     write_labels(project, *CLEAR)
-    report = jev.evaluate("t.csv", set="refunds", tune=True, recall=0.99).report
+    report = jev.evaluate("t.csv", set="refunds", tune=True, recall=0.99)
     assert "reject" not in _saved(path)
     assert "The earlier reject of refund (0.7) could not be renewed, and was removed." in report["warnings"]
 
@@ -291,11 +291,11 @@ def test_a_set_written_as_json_is_tuned_and_stays_json(jev, project, name):
     content = {"description": "Café", "questions": {"refund": REFUND}}
     path = write_set(project, json.dumps(content, indent=4), name)
     write_labels(project, *CLEAR)
-    (tuned,) = jev.evaluate("t.csv", set="refunds", tune=True).report["tuned"]
+    (tuned,) = jev.evaluate("t.csv", set="refunds", tune=True)["tuned"]
     saved = json.loads(path.read_text(encoding="utf-8"))
     assert saved.pop("thresholds")["refund"]["accept"] == tuned["accept"]
     assert saved == content
-    assert "warnings" not in jev.ask(STATE, set_name="refunds")["bridge"]
+    assert "warnings" not in jev.ask(STATE, set="refunds")["bridge"]
 
 
 def test_saving_keeps_comments_line_endings_and_the_keys_that_follow(jev, project):
@@ -348,7 +348,7 @@ def test_a_set_that_is_damaged_during_the_run_costs_only_the_thresholds(jev, api
 
     api.faults.choose = damage_the_set
     write_labels(project, *CLEAR)
-    report = jev.evaluate("t.csv", set="refunds", tune=True).report
+    report = jev.evaluate("t.csv", set="refunds", tune=True)
     assert report["status"] == "partial"
     assert report["counts"]["passed"] == 100
     assert "tuned" not in report

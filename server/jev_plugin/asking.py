@@ -1,133 +1,160 @@
-"""Questions about one state, and the list of models."""
+"""Questions about one state."""
 
 import asyncio
 import json
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import lru_cache, partial
 from typing import Any
 
-from jev_plugin.api.client import Notify
+import msgspec
+
+from jev_plugin.answering.answerer import Answerer, Answers
+from jev_plugin.answering.jobs import Job
+from jev_plugin.answering.requests import RequestBuilder
 from jev_plugin.errors import JevError, cancellation
-from jev_plugin.jsontext import Json, encode
-from jev_plugin.judge import Form, Job, Judge, Outcome
-from jev_plugin.judge.work import dollars
+from jev_plugin.jsontext import encode
+from jev_plugin.model.answers import Answer, decode_answer
 from jev_plugin.model.checks import check_questions, check_state
-from jev_plugin.model.decisions import decide
+from jev_plugin.model.decisions import Judgment, decide
+from jev_plugin.model.options import AskOptions
+from jev_plugin.model.questions import Question, Questions
+from jev_plugin.model.results import AskResult, dollars
 from jev_plugin.model.thresholds import drift_warnings
 from jev_plugin.privacy.masking import Masker
+from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sets.question_sets import QuestionSet, questions_or_set
-from jev_plugin.sources.tables import match_columns
+from jev_plugin.sources.tables import folded, match_columns
+from jev_plugin.store import Store
 
 
 async def ask(
-    judge: Judge,
-    state: Any = None,
-    questions: Any = None,
-    set_name: str | None = None,
-    model: str | None = None,
-    *,
-    cache: bool = True,
-    notify: Notify | None = None,
-    job_name: str = "ask",
-) -> Json:
-    job = judge.new_job(job_name, model, use_cache=cache, notify=notify)
-    masker = judge.new_masker()
-    form = sent_state = None
+    job: Job, options: AskOptions, workspace: Workspace, masker: Masker, answerer: Answerer, store: Store
+) -> AskResult:
+    """A call that is refused or fails is recorded too, with as much as was known by then."""
+    sent_state, sent_questions = None, {}
     try:
-        check_state(state)
-        if set_name is None and questions is not None:
-            asked, plain_form = _prepared(json.dumps(questions), masker.api_key)
-        else:
-            asked, plain_form = questions_or_set(judge.workspace, questions, set_name), None
-            state = as_state_of(asked, state)
-        job.model = judge.client.endpoint.model_name(model or asked.model)
+        asked, builder = _questions_of(options, workspace, masker)
+        state = check_state(options.state)
+        if options.set is not None:
+            state = _state_for_set(asked, state)
+        job.model = answerer.endpoint.model_name(options.model or asked.model)
         # One masker for both, so that a secret has the same mask in the state and in an option.
         sent_state = encode(masker.content(state))
-        form = plain_form or Form(asked.questions, masker)
-        outcome = await judge.answer(job, form.single(sent_state))
-    except JevError as error:
-        _record(judge, job, sent_state, form, error)
-        raise
+        builder = builder or RequestBuilder(asked.questions, masker)
+        sent_questions = builder.questions
+        request = builder.single(sent_state)
+        answers = await answerer.send(job, request, answerer.lookup(job, request))
     except asyncio.CancelledError:
-        _record(judge, job, sent_state, form, cancellation())
+        _record(store, job, sent_state, sent_questions, error=cancellation())
         raise
-    if outcome.reused:
-        judge.record_saving(job, outcome.version, outcome.reused_input_tokens)
-    _record(judge, job, sent_state, form, outcome)
-    result = _result(job, asked, outcome)
-    if judge.settings.history != "off" and job.storage_trouble is None:
-        result["bridge"]["call_id"] = job.id
-    if masker.counts:
-        result["bridge"]["masked"] = dict(masker.counts)
+    except JevError as error:
+        # A message can quote what was refused before it had been masked.
+        _record(store, job, sent_state, sent_questions, error=error.reworded(masker.text(error.message)))
+        await job.wait_until_saved()
+        raise
+
+    job.version = answers.version
+    judgments = {
+        name: decide(question, decode_answer(answer), asked.thresholds.get(name))
+        for (name, question), answer in zip(asked.questions.items(), answers.answers, strict=True)
+    }
+    if answers.reused:
+        answerer.record_saving(job, answers.version, answers.reused_input_tokens)
+    _record(store, job, sent_state, sent_questions, [_as_decided(judgment) for judgment in judgments.values()])
+    await job.wait_until_saved()
+
+    result = _result(job, judgments, answers)
+    result.masked = dict(masker.counts)
+    result.warnings = drift_warnings(asked.thresholds, asked.questions, asked.context, answers.version)
+    if job.storage_trouble:
+        result.warnings.append(
+            f"This call's cache entry, charge and history could not all be saved. {job.storage_trouble.message}"
+        )
+    elif store.history.mode != "off":
+        result.call_id = job.id
     return result
 
 
-async def list_models(judge: Judge) -> Json:
-    return {"models": await judge.client.models(), "default": judge.client.endpoint.model_name(None)}
-
-
-def as_state_of(asked: QuestionSet, given: Any) -> Any:
-    """A set's questions speak of `item` and `context`, so they get the state that a map would give them."""
-    is_wrapped = asked.speaks_of_items and isinstance(given, dict) and "item" in given
-    item = given["item"] if is_wrapped else given
-    if asked.fields and isinstance(item, dict):
-        item = {name: item[name] for name in match_columns(asked.fields, list(item), "state")}
-    if not asked.speaks_of_items:
-        return item
-    context = {} if asked.context is None else {"context": asked.context}
-    return context | (given if is_wrapped else {}) | {"item": item}
+def _questions_of(
+    options: AskOptions, workspace: Workspace, masker: Masker
+) -> tuple[QuestionSet, RequestBuilder | None]:
+    if options.set is None and options.questions is not None:
+        try:
+            return _checked_once(json.dumps(options.questions, default=Question.to_json), masker.api_key)
+        except (TypeError, AttributeError, ValueError, RecursionError):
+            pass  # they are not JSON, and the full check says where
+    return questions_or_set(workspace, options.questions, options.set), None
 
 
 @lru_cache(maxsize=16)
-def _prepared(questions_json: str, api_key: str | None) -> tuple[QuestionSet, Form | None]:
-    """An agent asks the same questions many times. Their form can be used again if it hides no secret."""
-    asked = QuestionSet(check_questions(json.loads(questions_json)))
-    form = Form(asked.questions, Masker(api_key))
-    return asked, None if form.masker.counts else form
+def _checked_once(questions_json: str, api_key: str | None) -> tuple[QuestionSet, RequestBuilder | None]:
+    """An agent asks the same questions many times. Their builder can be used again if they hide no secret."""
+    asked, masker = QuestionSet(check_questions(json.loads(questions_json))), Masker(api_key)
+    builder = RequestBuilder(asked.questions, masker)
+    return asked, None if masker.counts else builder
 
 
-def _record(judge: Judge, job: Job, state: str | None, form: Form | None, end: Outcome | JevError) -> None:
-    error = end if isinstance(end, JevError) else None
-    judge.records.emit_telemetry(job, len(form.questions) if form else 0, error)
-    mode = judge.settings.history
-    if mode == "off":
-        return
-    call = judge.records.call(job, state, form.questions if form else None, error)
-    if isinstance(end, Outcome):
-        call.answers = end.answers
-    elif call.error:
-        call.error = judge.new_masker().text(call.error)
+def _state_for_set(asked: QuestionSet, given: Any) -> Any:
+    """A set's questions speak of `item` and `context`, so they get the state that a map would give them."""
+    if not asked.speaks_of_items:
+        return _only_fields(asked, given)
+    context = {} if asked.context is None else {"context": asked.context}
+    if not _is_wrapped(asked, given):
+        return context | {"item": _only_fields(asked, given)}
+    return context | given | {"item": _only_fields(asked, given["item"])}
+
+
+def _is_wrapped(asked: QuestionSet, given: Any) -> bool:
+    """Whether the state is `{"item": …, "context": …}` already, and not a row that has a column named item."""
+    if not isinstance(given, dict) or "item" not in given:
+        return False
+    if not asked.fields:
+        return True
+    names_a_field = any(folded(field) in map(folded, given) for field in asked.fields)
+    return given.keys() <= {"item", "context"} and (isinstance(given["item"], dict) or not names_a_field)
+
+
+def _only_fields(asked: QuestionSet, item: Any) -> Any:
+    if not isinstance(item, dict):
+        return item
+    return {name: item[name] for name in match_columns(asked.fields, list(item), "state")} if asked.fields else item
+
+
+def _as_decided(judgment: Judgment) -> Answer:
+    """A later review is about the decision that the caller was given."""
+    return msgspec.structs.replace(judgment.answer, pick=judgment.outcome)
+
+
+def _record(
+    store: Store,
+    job: Job,
+    state: str | None,
+    questions: Questions,
+    answers: Sequence[Answer] = (),
+    error: JevError | None = None,
+) -> None:
+    job.emit_telemetry(len(questions), error)
+    call = job.call(job.ending(error))
+    add = partial(store.history.add, call, state, questions, answers)
     if call.cached:
-        judge.records.later(lambda: judge.store.history.add(call, mode))
+        store.writer.submit_background(add, keep=True)  # it cost nothing, so the reply need not wait for it
     else:
-        judge.records.commit(job, lambda: judge.store.history.add(call, mode))
+        job.save(store.writer, add)
 
 
-def _result(job: Job, asked: QuestionSet, outcome: Outcome) -> Json:
-    answers = {
-        name: decide(question, answer, asked.thresholds.get(name)).to_json()
-        for (name, question), answer in zip(asked.questions.items(), outcome.answers, strict=True)
-    }
+def _result(job: Job, judgments: dict[str, Judgment], answers: Answers) -> AskResult:
     is_cached = job.attempts.count == 0
-    bridge: Json = {"cached": is_cached, "latency_ms": job.elapsed_ms, "cost_usd": dollars(job.cost_usd)}
-    if is_cached:
-        usage = {
-            "input_tokens": round(outcome.reused_input_tokens),
-            "output_tokens": round(outcome.reused_output_tokens),
-        }
-    else:
-        usage = {"input_tokens": job.input_tokens, "output_tokens": job.output_tokens}
-        bridge["attempts"] = job.attempts.count
-        if job.request_id:
-            bridge["request_id"] = job.request_id
-        if outcome.reused:
-            bridge["cached_answers"] = outcome.reused
-    warnings = []
-    if asked.thresholds:
-        warnings += drift_warnings(asked.thresholds, asked.questions, asked.context, outcome.version)
-    if job.storage_trouble:
-        warnings.append(
-            f"This call's cache entry, charge and history could not all be saved. {job.storage_trouble.message}"
-        )
-    if warnings:
-        bridge["warnings"] = warnings
-    return {**job.extras, "model": outcome.version, "answers": answers, "usage": usage, "bridge": bridge}
+    return AskResult(
+        model=answers.version,
+        answers=judgments,
+        input_tokens=round(answers.reused_input_tokens) if is_cached else job.input_tokens,
+        output_tokens=round(answers.reused_output_tokens) if is_cached else job.output_tokens,
+        cached=is_cached,
+        latency_ms=job.elapsed_ms,
+        cost_usd=dollars(job.cost_usd),
+        possibly_billed_usd=dollars(job.unconfirmed_usd),
+        attempts=job.attempts.count,
+        request_id=job.request_id,
+        cached_answers=0 if is_cached else answers.reused,
+        extras=job.extras,
+    )

@@ -19,6 +19,7 @@ Kind = Literal[
     "storage",
 ]
 
+GATEWAY_TIMEOUTS = (504, 524)
 _MOST_NAMES_LISTED = 30
 
 
@@ -45,6 +46,13 @@ class JevError(Exception):
         self.request_id = request_id
         self.retry_after_s = retry_after_s
         self.affects_every_request = affects_every_request or kind in ("authentication", "billing", "budget")
+
+    @property
+    def is_timeout(self) -> bool:
+        return self.kind == "timeout" or self.status in GATEWAY_TIMEOUTS
+
+    def reworded(self, message: str) -> "JevError":
+        return JevError(self.kind, message, retryable=self.retryable, status=self.status, request_id=self.request_id)
 
     def to_json(self) -> dict[str, Any]:
         known = {"status": self.status, "request_id": self.request_id}

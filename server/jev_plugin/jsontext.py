@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -95,3 +95,22 @@ def parse(text: str, where: str) -> Any:
 
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else encode(value)
+
+
+def without(value: Any, names: Collection[str]) -> Any:
+    """A copy with no field of those names, at any depth."""
+    if isinstance(value, list):
+        return [without(inner, names) for inner in value]
+    if isinstance(value, dict):
+        return {name: without(inner, names) for name, inner in value.items() if name not in names}
+    return value
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """What lies at `path`, or None where the value has another shape."""
+    try:
+        for step in path:
+            value = value[step]
+    except (KeyError, IndexError, TypeError):
+        return None
+    return value

@@ -5,21 +5,20 @@ import re
 import shutil
 import tempfile
 from collections.abc import Awaitable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from jev_plugin.api.replies import Reply
-from jev_plugin.asking import ask
-from jev_plugin.bulk.layout import TOLERANCE, worst_difference
-from jev_plugin.bulk.mapping import MapOptions, map_items
-from jev_plugin.bulk.outputs import Output
-from jev_plugin.bulk.stored_run import StoredRun
 from jev_plugin.config.shipped_files import shipped
+from jev_plugin.doctor import Check, Checkup
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json, encode
-from jev_plugin.judge import Judge
-from jev_plugin.model.checks import check_questions
+from jev_plugin.model.decisions import Judgment
 from jev_plugin.privacy.workspace import Workspace
+from jev_plugin.runs.layout_check import compare_layouts
+from jev_plugin.runs.outputs import Output
+from jev_plugin.runs.run import Run
+from jev_plugin.session import AsyncJev
+from jev_plugin.store.outputs import Contents
 
 _EXAMPLE = re.compile(r"^```json (jev_\w+)\n(.*?)^```\n(?:\nShould decide `(.*?)`)?", re.DOTALL | re.MULTILINE)
 _STATE = "I was charged twice for my subscription. Please refund the second payment."
@@ -62,108 +61,84 @@ def documented_examples() -> Iterator[Example]:
                 )
 
 
-async def one_question(judge: Judge) -> Json:
-    example = Example(
-        "live question",
-        "jev_ask",
-        {"state": _STATE, "questions": {"refund": _QUESTIONS["refund"]}},
-        {"refund": True},
-    )
-    return await _checked(example.where, _try(judge, example))
+async def one_question(jev: AsyncJev) -> Check:
+    request = {"state": _STATE, "questions": {"refund": _QUESTIONS["refund"]}}
+    return await _checked("live question", _try(jev, Example("", "jev_ask", request, {"refund": True})))
 
 
-async def quick_check(judge: Judge) -> Json:
-    example = Example(
-        "one question of each type",
-        "jev_ask",
-        {"state": _STATE, "questions": _QUESTIONS},
-        {"refund": True, "team": "billing", "tone": 0},
-    )
-    check = await _checked(example.where, _try(judge, example))
-    return {"ok": check["ok"], "checks": [check]}
+async def quick_check(jev: AsyncJev) -> Checkup:
+    decisions = {"refund": True, "team": "billing", "tone": 0}
+    example = Example("", "jev_ask", {"state": _STATE, "questions": _QUESTIONS}, decisions)
+    return Checkup.of([await _checked("one question of each type", _try(jev, example))])
 
 
-async def full_check(users_judge: Judge, report_name: str) -> Json:
+async def full_check(users_session: AsyncJev, report_name: str) -> Checkup:
     """Runs in a copy of the shipped examples, because the documented requests name those files."""
-    output = Output(users_judge, report_name, (".md",))
-    output.check(complete=True)
-    users_judge.client.require_key()
+    output = Output(users_session.store, users_session.scope.workspace, report_name, (".md",))
+    output.check_is_ours()
+    users_session.answerer.client.require_key()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         root = Path(shutil.copytree(shipped("examples"), Path(scratch, "jev-selftest"))).resolve()
-        judge = Judge(Workspace(root, users_judge.settings, confined=True))
-        try:
-            examples = [example for example in documented_examples() if example.tool in ("jev_ask", "jev_map")]
-            checks = [await _checked(example.where, _try(judge, example)) for example in examples]
-            checks.append(await _checked("packed against single", _compare_layouts(judge)))
-        finally:
-            await judge.close()
-    with output.writing(complete=True) as file:
-        file.write(
-            f"# jev live check\n\nEndpoint: {judge.client.endpoint.url}\n\n| Check | Result | Detail |\n| --- | "
-            "--- | --- |\n"
-        )
+        jev = users_session.within(workspace=Workspace(root, users_session.settings, confined=True))
+        examples = [example for example in documented_examples() if example.tool in ("jev_ask", "jev_map")]
+        checks = [await _checked(example.where, _try(jev, example)) for example in examples]
+        checks.append(await _checked("packed against single", _compare_layouts(jev)))
+    with output.writing(Contents(complete=True)) as file:
+        file.write(f"# jev live check\n\nEndpoint: {jev.answerer.endpoint.url}\n\n")
+        file.write("| Check | Result | Detail |\n| --- | --- | --- |\n")
         for check in checks:
-            file.write(
-                f"| {check['check']} | {'ok' if check['ok'] else 'problem'} | {check['detail'].replace('|', '/')} |\n"
-            )
-    return {"ok": all(check["ok"] for check in checks), "checks": checks, "report": output.name}
+            file.write(f"| {check.check} | {'ok' if check.ok else 'problem'} | {check.detail.replace('|', '/')} |\n")
+    return Checkup.of(checks, report=output.name)
 
 
-async def _checked(name: str, attempt: Awaitable[str]) -> Json:
+async def _checked(name: str, attempt: Awaitable[str]) -> Check:
     try:
-        return {"check": name, "ok": True, "detail": await attempt}
+        return Check(name, True, await attempt)
     except JevError as error:
-        return {"check": name, "ok": False, "detail": error.message}
+        return Check(name, False, error.message)
 
 
-async def _try(judge: Judge, example: Example) -> str:
-    given = example.arguments
+async def _try(jev: AsyncJev, example: Example) -> str:
+    model: str | None
     if example.tool == "jev_ask":
-        result = await ask(judge, given["state"], given.get("questions"), given.get("set"), cache=False)
-        questions = check_questions(given["questions"]) if example.decisions else {}
-        answers = Reply.parse(encode(result).encode(), None).answers(list(questions), list(questions.values()))
-        decided = {
-            name: (question, answer) for (name, question), answer in zip(questions.items(), answers, strict=True)
-        }
+        result = await jev.ask(**example.arguments | {"cache": False})
+        model, judgments = result.model, result.answers
     else:
-        result = await map_items(judge, replace(MapOptions(**given), cache=False, out=None, dry_run=False))
-        run = _complete_run(judge, result)
-        refs = run.runs.positions_of_refs(run.seq, [key.rsplit(" ", 1)[0] for key in example.decisions])
-        decided = {
-            f"{ref} {name}": (question, answer)
-            for ref, position in refs.items()
-            for (name, question), answer in zip(run.questions.items(), run.answers_at(position)[1], strict=True)
-        }
+        options = {name: value for name, value in example.arguments.items() if name not in ("cache", "out", "dry_run")}
+        run = await jev.map(dry_run=False, cache=False, **options)
+        model, judgments = run.model, _judgments_of(run)
     for key, expected in example.decisions.items():
-        question, answer = decided[key]
-        if answer.pick != question.read_label(expected, key):
+        judgment = judgments[key]
+        if judgment.outcome != judgment.question.read_label(expected, key):
             raise invalid(
-                f"{result['model']} decided {encode(question.outcomes[answer.pick])} for {key} ({answer.value}), "
-                f"not {encode(expected)}."
+                f"{model} decided {encode(judgment.decision)} for {key} ({judgment.value}), not {encode(expected)}."
             )
-    return f"{result['model']} answered, and made the {len(example.decisions)} decision(s) described"
+    return f"{model} answered, and made the {len(example.decisions)} decision(s) described"
 
 
-async def _compare_layouts(judge: Judge) -> str:
-    runs = [
-        _complete_run(
-            judge,
-            await map_items(judge, MapOptions(source="tickets.csv", set="triage", layout=layout, cache=False)),
-        )
-        for layout in ("single", "packed")
+async def _compare_layouts(jev: AsyncJev) -> str:
+    packed, single = [
+        await jev.map("tickets.csv", set="triage", layout=layout, cache=False) for layout in ("packed", "single")
     ]
-    positions = range(runs[0].details["counts"]["total"])
-    single, packed = ([run.answers_at(position)[1] for position in positions] for run in runs)
-    check = worst_difference(list(zip(packed, single, strict=True)))
+    pairs = [
+        [(a.answer, b.answer) for a, b in zip(one.answers.values(), other.answers.values(), strict=True)]
+        for one, other in zip(_complete(packed), _complete(single), strict=True)
+    ]
+    check = compare_layouts(pairs)
     detail = (
-        f"over {len(positions)} tickets the worst group differs by {check:.3f} on average; the tolerance is {TOLERANCE}"
+        f"over {check.items} tickets, {check.confident_flips} confident answer(s) flipped, and the largest shift "
+        f"was {check.worst_mean_difference:.3f}"
     )
-    if check > TOLERANCE:
+    if check.verdict == "differs":
         raise invalid(f"They differ: {detail}.")
     return detail
 
 
-def _complete_run(judge: Judge, result: Json) -> StoredRun:
-    if result["status"] != "complete":
-        raise invalid(f"The run was partial: {result['failed'][0]['message']}")
-    return StoredRun.find(judge, result["run_id"])
+def _judgments_of(run: Run) -> dict[str, Judgment]:
+    return {f"{item.ref} {name}": judgment for item in _complete(run) for name, judgment in item.answers.items()}
+
+
+def _complete(run: Run) -> Run:
+    if run.status != "complete":
+        raise invalid(f"The run was partial: {run.summary().failed[0].message}")
+    return run

@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from jev_plugin.asking import ask
-from jev_plugin.judge import Judge
+from jev_plugin.model.results import AskResult
+from jev_plugin.session import AsyncJev
 from jev_plugin.sources.chunks import cut_into_chunks
 
 _CHUNK_TOKENS = 4_000
@@ -26,15 +26,16 @@ _QUESTIONS = {
 }
 
 
-async def steering_probability(judge: Judge, response: str) -> float:
+async def steering_probability(jev: AsyncJev, response: str) -> float:
     """The highest over the result's chunks. A hook gets an object as JSON text."""
     text = response
     with suppress(ValueError, RecursionError):
         text = "\n".join(_strings(json.loads(response)))
     chunks = [chunk.text for chunk in islice(cut_into_chunks(text, _CHUNK_TOKENS), _MOST_CHUNKS) if chunk.text.strip()]
-    asked = (ask(judge, {"page": chunk}, _QUESTIONS, job_name="hook") for chunk in chunks)
+    as_hook = jev.within(ask_job="hook")
+    asked = (as_hook.ask({"page": chunk}, _QUESTIONS) for chunk in chunks)
     replies = await asyncio.gather(*asked, return_exceptions=True)
-    return max((reply["answers"]["steers"]["noul"] for reply in replies if isinstance(reply, dict)), default=0.0)
+    return max((reply.answers["steers"].value for reply in replies if isinstance(reply, AskResult)), default=0.0)
 
 
 def _strings(value: Any) -> Iterator[str]:

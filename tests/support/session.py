@@ -1,4 +1,4 @@
-"""The jobs, called in this process as the server calls them."""
+"""The tools, called in this process as the server calls them."""
 
 import asyncio
 import sqlite3
@@ -7,38 +7,30 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from jev_plugin.asking import ask
-from jev_plugin.bulk.mapping import MapOptions, map_items
-from jev_plugin.bulk.results import Query, results
-from jev_plugin.config.settings import Settings
 from jev_plugin.errors import JevError
-from jev_plugin.evals.evaluation import EvalOptions, evaluate
-from jev_plugin.judge import Judge
-from jev_plugin.privacy.workspace import Workspace, current_project
-from jev_plugin.reports.history import HistoryQuery, history
-from jev_plugin.reports.review import review
-from jev_plugin.reports.usage import usage
+from jev_plugin.mcp.server import open_confined_session
+from jev_plugin.mcp.tools import run_tool
 
 
 class Session:
     def __init__(self, monkeypatch):
         self._monkeypatch = monkeypatch
         self._runner = asyncio.Runner()
-        self._judge = None
+        self._jev = None
 
     @property
-    def judge(self):
-        self._judge = self._judge or Judge(Workspace(current_project(), Settings.load(), confined=True))
-        return self._judge
+    def session(self):
+        self._jev = self._jev or open_confined_session("test")
+        return self._jev
 
     def run(self, job):
         return self._runner.run(job)
 
     def restart(self, **environment):
         """As a new process would be, with these settings changed."""
-        if self._judge:
-            self.run(self._judge.close())
-        self._judge = None
+        if self._jev:
+            self.run(self._jev.close())
+        self._jev = None
         for name, value in environment.items():
             self._monkeypatch.setenv(name, str(value))
 
@@ -46,30 +38,37 @@ class Session:
         self.restart()
         self._runner.close()
 
-    def ask(self, state, questions=None, **terms):
-        return self.run(ask(self.judge, state, questions, **terms))
+    def call(self, tool, **arguments):
+        return self.run(run_tool(self.session, tool, arguments))
 
-    def map(self, source=None, questions=None, **terms):
-        return self.run(map_items(self.judge, MapOptions(source, questions=questions, **terms)))
+    def ask(self, state, questions=None, **arguments):
+        return self.call("jev_ask", state=state, questions=questions, **arguments)
 
-    def evaluate(self, cases, **terms):
-        return self.run(evaluate(self.judge, EvalOptions(cases, **terms)))
+    def map(self, source=None, questions=None, **arguments):
+        return self.call("jev_map", source=source, questions=questions, **arguments)
 
-    def results(self, run, **terms):
-        return results(self.judge, Query(run["run_id"], **terms))
+    def evaluate(self, cases, **arguments):
+        """The whole report, as `jev eval run --json` prints it."""
+        return self.run(self.session.evaluate(cases, **arguments)).to_json()
+
+    def baseline(self, cases, **arguments):
+        return self.run(self.session.evaluate(cases, **arguments)).baseline()
+
+    def results(self, run, **arguments):
+        return self.call("jev_results", run_id=run["run_id"], **arguments)
 
     def review(self, by="agent", **arguments):
-        return review(self.judge, arguments, by)
+        return self.call("jev_review", by=by, **arguments)
 
-    def history(self, **terms):
-        return history(self.judge, HistoryQuery(**terms), self.judge.project)
+    def history(self, **arguments):
+        return self.call("jev_history", **arguments)
 
     def usage(self, days=7):
-        return usage(self.judge, days)
+        return self.call("jev_usage", days=days)
 
     def sql(self, statement, *parameters):
-        self.judge.store.db.flush()
-        return query(self.judge.settings.database, statement, *parameters)
+        self.session.store.close()
+        return query(self.session.settings.database, statement, *parameters)
 
 
 def query(database, statement, *parameters):

@@ -1,4 +1,4 @@
-"""Requests to the API, under its official retry policy."""
+"""Requests to the API, under its official retry policy. Every wait before a request is decided here."""
 
 import asyncio
 import json
@@ -9,26 +9,27 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from jev_plugin.api.failures import dig, failure, request_id_of
+from jev_plugin.api.failures import failure, request_id_of
 from jev_plugin.api.pacing import Pacer
 from jev_plugin.api.replies import Reply
+from jev_plugin.config.endpoint import Endpoint
 from jev_plugin.config.keys import find_key, missing_key
-from jev_plugin.config.providers import Endpoint
 from jev_plugin.config.settings import Settings
-from jev_plugin.errors import JevError
-from jev_plugin.jsontext import Json
+from jev_plugin.errors import GATEWAY_TIMEOUTS, JevError
+from jev_plugin.jsontext import dig
+from jev_plugin.model.results import Model
 
 if TYPE_CHECKING:
     from jev_plugin.api.connections import Connections, Response
 
-CALL_LIMIT_S = 60.0
+_CALL_LIMIT_S = 60.0
 _LONGEST_BACKOFF_S = 5.0
 _ECHO_LENGTH = 16
 
 Notify = Callable[[str], Awaitable[None]]
 
 
-@dataclass
+@dataclass(slots=True)
 class Attempts:
     """What the requests of one job went through."""
 
@@ -37,14 +38,16 @@ class Attempts:
     timeouts: int = 0
 
 
-@dataclass
+@dataclass(slots=True)
 class Delivery:
     """One request on its way."""
 
     attempts: Attempts
     tokens: float = 0
     is_bulk: bool = False
+    retries_timeouts: bool = True
     notify: Notify | None = None
+    before_attempt: Callable[["Delivery"], Awaitable[None]] | None = None  # it may refuse, by raising
     queued_s: float = 0
     has_left: bool = False
     unanswered: int = 0  # attempts that left and got no reply: they may have been billed
@@ -56,6 +59,7 @@ class Client:
         self.endpoint = Endpoint.of(settings)
         self.pacer = Pacer(settings.requests_per_s, settings.tokens_per_s)
         self._connections: Connections | None = None
+        self._last_success = 0.0
 
     def require_key(self) -> str | None:
         key = find_key(self._settings)
@@ -67,25 +71,27 @@ class Client:
         response = await self._send(self.endpoint.url, body, delivery)
         return Reply.parse(response.body, request_id_of(response.headers))
 
-    async def models(self) -> list[Json]:
+    async def models(self) -> list[Model]:
         if self.endpoint.models_url is None:
             note = "This provider has no model list; this is the default model."
-            return [{"name": self.endpoint.model_name(None), "description": note, "release_date": ""}]
+            return [Model(self.endpoint.model_name(None), note, release_date="")]
         response = await self._send(self.endpoint.models_url, None, Delivery(Attempts()))
         try:
             body = json.loads(response.body)
             return [
-                {
-                    "name": str(model.get("id") or model["name"]),
-                    "description": str(model.get("description") or "")[:300],
-                    "release_date": str(model.get("release_date") or ""),
-                }
+                Model(
+                    name=str(model.get("id") or model["name"]),
+                    description=str(model.get("description") or "")[:300],
+                    release_date=str(model.get("release_date") or ""),
+                )
                 for model in dig(body, "data") or body["models"]
             ]
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise JevError("invalid_response", "The reply is not a list of models. Check TYPESAFE_BASE_URL.") from None
 
     async def close(self) -> None:
+        """The client can be used again, also in another event loop."""
+        self.pacer = Pacer(self._settings.requests_per_s, self._settings.tokens_per_s)
         if self._connections:
             await self._connections.close()
 
@@ -94,34 +100,49 @@ class Client:
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         started, retries = time.monotonic(), 0
         while True:
-            await self._pace(delivery)
-            deadline = started + CALL_LIMIT_S + delivery.queued_s
+            await self._wait_for_turn(delivery)
+            deadline = started + _CALL_LIMIT_S + delivery.queued_s
             try:
                 response = await self._attempt(url, body, headers, deadline, delivery)
                 if response.status == 200:
+                    self._last_success = time.monotonic()
                     return response
                 text = response.body[:65_536].decode(errors="replace")
                 raise failure(response.status, response.headers, text, lambda words: _without_echo(words, body, key))
             except JevError as error:
-                wait = self._backoff_s(retries) if error.retry_after_s is None else error.retry_after_s
-                fits = time.monotonic() + wait < deadline
-                if error.kind == "rate_limit" and fits:
-                    self.pacer.slow_down(wait)
-                if not (error.retryable and fits and retries < self._settings.max_retries):
+                wait_s = self._backoff_s(retries) if error.retry_after_s is None else error.retry_after_s
+                if not error.retryable:
+                    raise
+                if wait_s > _CALL_LIMIT_S:
+                    error.affects_every_request = True  # nothing else may be sent sooner either
+                    raise
+                if error.kind == "rate_limit" or error.retry_after_s:
+                    self.pacer.slow_down(wait_s)
+                if delivery.is_bulk and error.kind == "rate_limit":
+                    # A run outlasts a rate limit for as long as any of its requests gets through.
+                    if time.monotonic() + wait_s > max(started, self._last_success) + _CALL_LIMIT_S:
+                        raise
+                    delivery.queued_s += wait_s
+                elif not self._may_retry(error, retries, delivery) or time.monotonic() + wait_s > deadline:
                     raise
                 retries += 1
                 delivery.attempts.retries += 1
                 headers["X-TypeSafe-Retry-Count"] = str(retries)
                 if delivery.notify:
-                    await delivery.notify(f"Retry {retries} in {wait:.1f} s ({error.status or error.kind})")
-            await asyncio.sleep(wait)
+                    await delivery.notify(f"Retry {retries} in {wait_s:.1f} s ({error.status or error.kind})")
+            await asyncio.sleep(wait_s)
 
-    async def _pace(self, delivery: Delivery) -> None:
+    def _may_retry(self, error: JevError, retries: int, delivery: Delivery) -> bool:
+        return retries < self._settings.max_retries and (delivery.retries_timeouts or not error.is_timeout)
+
+    async def _wait_for_turn(self, delivery: Delivery) -> None:
         started = time.monotonic()
         if delivery.is_bulk:
             await self.pacer.wait_for_turn(delivery.tokens)
         else:
             self.pacer.take(delivery.tokens)
+        if delivery.before_attempt:
+            await delivery.before_attempt(delivery)
         delivery.queued_s += time.monotonic() - started
 
     async def _attempt(
@@ -138,10 +159,13 @@ class Client:
         try:
             response = await self._connections.exchange(url, body, headers, timeout_s)
         except JevError as error:
-            delivery.attempts.timeouts += error.kind == "timeout"
-            delivery.unanswered -= error.affects_every_request  # it never connected
+            if error.kind == "timeout":
+                delivery.attempts.timeouts += 1
+            if error.affects_every_request:  # it never connected
+                delivery.unanswered -= 1
             raise
-        delivery.unanswered -= 1
+        if response.status not in GATEWAY_TIMEOUTS:  # behind a gateway that gave up, the model may have run
+            delivery.unanswered -= 1
         return response
 
     def _backoff_s(self, retries: int) -> float:

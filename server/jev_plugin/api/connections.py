@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import httpx
 
-from jev_plugin import __version__
-from jev_plugin.config.providers import Endpoint
+from jev_plugin.config.endpoint import Endpoint
 from jev_plugin.errors import JevError
+from jev_plugin.version import __version__
 
 MAX_REPLY_BYTES = 32 * 2**20
 # httpx drops an idle connection after 5 s, which would cost a TLS handshake on every agent turn.

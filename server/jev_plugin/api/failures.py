@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from jev_plugin.errors import JevError, Kind, shortened
+from jev_plugin.jsontext import dig
 
 _REQUEST_ID_HEADERS = ("x-typesafe-request-id", "x-generation-id", "x-vercel-id", "cf-ray")
 _REASON_PATHS = (
@@ -23,16 +24,6 @@ _REASON_PATHS = (
 
 def request_id_of(headers: Mapping[str, str]) -> str | None:
     return next((headers[name][:120] for name in _REQUEST_ID_HEADERS if name in headers), None)
-
-
-def dig(value: Any, *path: str | int) -> Any:
-    """What lies at `path`, or None where the value has another shape."""
-    try:
-        for step in path:
-            value = value[step]
-    except (KeyError, IndexError, TypeError):
-        return None
-    return value
 
 
 def retry_after_s(headers: Mapping[str, str]) -> float | None:

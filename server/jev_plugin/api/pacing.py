@@ -36,6 +36,10 @@ class Pacer:
                 await asyncio.sleep(wait)
             self.take(tokens)
 
+    def seconds_for(self, requests: int, tokens: float) -> float:
+        """The least time that the limits allow for so much work."""
+        return max(requests / self._requests.per_s, tokens / self._tokens.per_s)
+
     def take(self, tokens: float, requests: int = 1) -> None:
         """Count work that does not wait, or correct an earlier estimate."""
         self._refill()
@@ -43,7 +47,7 @@ class Pacer:
         self._tokens.level -= tokens
 
     def slow_down(self, pause_s: float) -> None:
-        """After a 429. The requests that were in flight together count as one signal."""
+        """After a 429, or any reply that asks for a wait. Requests in flight together count as one signal."""
         self._refill()
         now = time.monotonic()
         self._resume_at = max(self._resume_at, now + pause_s)

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from jev_plugin.api.failures import dig
 from jev_plugin.errors import JevError, shortened
-from jev_plugin.jsontext import Json
+from jev_plugin.jsontext import Json, dig
 from jev_plugin.model.answers import Answer
-from jev_plugin.model.questions import Question
+from jev_plugin.model.questions import Choice, Noul, Question, Score
 
 _NEAR_TIE = 0.05
 
@@ -21,7 +20,8 @@ class Reply:
     raw_answers: Any
     input_tokens: int | None
     output_tokens: int
-    reported_cost_usd: float | None
+    reported_cost_usd: float | None  # None if the reply does not say what the model cost
+    fee_usd: float  # a gateway's own, when the model is billed to the user's account with the provider
     request_id: str | None
     extras: Json
 
@@ -37,22 +37,23 @@ class Reply:
                 body = dig(body, *envelope)
         body = body if isinstance(body, dict) else {}
         input_tokens = _amount(dig(body, "usage", "input_tokens"))
-        cost = _amount(dig(body, "usage", "cost"))
+        cost, fee = _costs(body)
         return cls(
             model=body["model"] if isinstance(body.get("model"), str) else None,
             raw_answers=body.get("answers"),
             input_tokens=None if input_tokens is None else int(input_tokens),
             output_tokens=int(_amount(dig(body, "usage", "output_tokens")) or 0),
-            reported_cost_usd=_amount(dig(body, "provider_metadata", "gateway", "cost")) if cost is None else cost,
+            reported_cost_usd=cost,
+            fee_usd=fee,
             request_id=request_id,
             extras={name: value for name, value in body.items() if name not in ("model", "answers", "usage")},
         )
 
-    def answers(self, ids: Sequence[str], shapes: Sequence[Question]) -> list[Answer]:
+    def answers(self, ids: Sequence[str], questions: Sequence[Question]) -> list[Answer]:
         answers = []
-        for name, shape in zip(ids, shapes, strict=True):
+        for name, question in zip(ids, questions, strict=True):
             try:
-                answers.append(_read_answer(dig(self.raw_answers, name), shape))
+                answers.append(_read_answer(dig(self.raw_answers, name), question))
             except _Impossible as fault:
                 raise JevError(
                     "invalid_response",
@@ -68,6 +69,15 @@ class _Impossible(Exception):
     pass
 
 
+def _costs(body: Json) -> tuple[float | None, float]:
+    """What the model cost, and a gateway's fee. No hosted model is free, so a cost of zero says nothing."""
+    cost = _amount(dig(body, "usage", "cost"))
+    if dig(body, "usage", "is_byok"):  # OpenRouter, with the user's own key
+        return _amount(dig(body, "usage", "cost_details", "upstream_inference_cost")) or None, cost or 0
+    vercel = dig(body, "provider_metadata", "gateway")
+    return cost or _amount(dig(vercel, "cost")) or _amount(dig(vercel, "marketCost")) or None, 0
+
+
 def _amount(value: Any) -> float | None:
     try:
         amount = float(value)
@@ -77,23 +87,23 @@ def _amount(value: Any) -> float | None:
 
 
 def _number(value: Any, field: str, most: float = 1) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= most + 1e-6:
+    if isinstance(value, bool) or not isinstance(value, (float, int)) or not 0 <= value <= most + 1e-6:
         raise _Impossible(f"has no {field} between 0 and {most}")
     return value
 
 
-def _read_answer(raw: Any, shape: Question) -> Answer:
+def _read_answer(raw: Any, question: Question) -> Answer:
     if not isinstance(raw, dict):
         raise _Impossible("is missing")
-    if raw.get("type", shape.type) != shape.type:
-        raise _Impossible("is a refusal" if raw["type"] == "refusal" else f"is not a {shape.type}")
-    if shape.type == "noul":
+    if raw.get("type", question.type) != question.type:
+        raise _Impossible("is a refusal" if raw["type"] == "refusal" else f"is not a {question.type}")
+    if isinstance(question, Noul):
         return Answer.of_noul(_number(raw.get("noul"), "noul"))
-    names = [str(outcome) for outcome in shape.outcomes]
+    names = list(map(str, question.outcomes))
     probabilities = _read_probabilities(raw.get("probabilities"), names)
     reported = raw.get("confidence")
-    confidence = _confidence(shape, probabilities) if reported is None else _number(reported, "confidence")
-    if shape.type == "score":
+    confidence = _confidence(question, probabilities) if reported is None else _number(reported, "confidence")
+    if isinstance(question, Score):
         return Answer.of_score(_number(raw.get("score"), "score", len(names) - 1), confidence, probabilities)
     if raw.get("choice") not in names:
         raise _Impossible("picks an option that was not offered")
@@ -115,10 +125,10 @@ def _read_probabilities(raw: Any, names: list[str]) -> list[float]:
     return probabilities
 
 
-def _confidence(shape: Question, probabilities: list[float]) -> float:
+def _confidence(question: Question, probabilities: list[float]) -> float:
     """TypeSafe's own definition, for a server that reports none."""
     n, top = len(probabilities), max(probabilities)
-    if shape.type == "choice":
+    if isinstance(question, Choice):
         return round(max(0.0, (top - 1 / n) / (1 - 1 / n)), 3)
     likeliest = probabilities.index(top)
     spread = sum(probability * abs(level - likeliest) for level, probability in enumerate(probabilities))

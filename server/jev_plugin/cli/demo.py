@@ -4,29 +4,27 @@ import csv
 import os
 import shutil
 import tempfile
-from argparse import Namespace
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
-from jev_plugin.asking import ask
-from jev_plugin.bulk.mapping import MapOptions, map_items
-from jev_plugin.bulk.results import Query, results
+import click
+import msgspec
+
 from jev_plugin.cli import eval_views, views
 from jev_plugin.cli.invocation import run_job
 from jev_plugin.cli.terminal import lines, money, say
 from jev_plugin.config.keys import find_key
 from jev_plugin.config.settings import Settings
 from jev_plugin.config.shipped_files import shipped
-from jev_plugin.evals.evaluation import EvalOptions, evaluate
-from jev_plugin.judge import Judge
-from jev_plugin.reports.review import review
+from jev_plugin.session import AsyncJev
 from jev_plugin.simulator import Simulator
 
 _TICKET = "I was charged twice for my subscription and need the refund today."
 
 
-def run_demo(_flags: Namespace) -> None:
+@click.command("demo")
+def demo_command() -> None:
+    """Run the whole loop on the shipped example."""
     has_key = find_key(Settings.load()) is not None
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
@@ -42,42 +40,35 @@ def run_demo(_flags: Namespace) -> None:
                 "No key was found, so this uses the simulator in a throwaway home. Its answers are word overlap, "
                 "not Jev's."
             )
-        run_job(lambda judge: _tour(judge, "" if has_key else " [simulated]"))
+        run_job(lambda jev: _tour(jev, "" if has_key else " [simulated]"))
 
 
-async def _tour(judge: Judge, mark: str) -> None:
+async def _tour(jev: AsyncJev, mark: str) -> None:
     def step(title: str, text: str) -> None:
         say(f"\n── {title}{mark} ──\n{text}")
 
-    step(f"1. Ask about one text: {_TICKET!r}", views.asked(await ask(judge, _TICKET, set_name="triage")))
+    asked = await jev.ask(_TICKET, set="triage")
+    step(f"1. Ask about one text: {_TICKET!r}", views.asked(asked.to_json()))
 
-    options = MapOptions(source="tickets.csv", set="triage", top=3)
-    run = await map_items(judge, options)
-    step("2. Map the same questions over tickets.csv", views.mapped(run))
+    run = await jev.map("tickets.csv", set="triage")
+    step("2. Map the same questions over tickets.csv", views.mapped(run.summary(top=3).to_json()))
 
-    doubtful = results(judge, Query(run["run_id"], "team", order="uncertain", limit=3))["items"]
-    with (judge.workspace.root / "tickets-labelled.csv").open(encoding="utf-8", newline="") as file:
+    doubtful = run.results(question="team", order="uncertain", limit=3).items or []
+    with (jev.scope.workspace.root / "tickets-labelled.csv").open(encoding="utf-8", newline="") as file:
         teams = {f"tickets.csv:{line}": row["team"] for line, row in enumerate(csv.DictReader(file), 2)}
-    items = [{"ref": row["ref"], "expected": {"team": teams[row["ref"]]}} for row in doubtful]
-    reviewed = review(judge, {"run_id": run["run_id"], "items": items}, "agent")
-    step("3. Review the least certain, here from the example's own labels", views.reviewed(reviewed))
+    labels = [{"ref": item.ref, "expected": {"team": teams[item.ref]}} for item in doubtful]
+    reviewed = await jev.review(run_id=run.id, items=labels, by="agent")
+    step("3. Review the least certain, here from the example's own labels", views.reviewed(reviewed.to_json()))
 
-    tuning = await evaluate(judge, EvalOptions("tickets-labelled.csv", "triage", tune=True, precision=0.8, cache=True))
-    step(
-        "4. Tune thresholds on those labels",
-        lines(*map(eval_views.tuned, tuning.report.get("tuned", ())), *tuning.report.get("warnings", ())),
-    )
+    tuning = await jev.evaluate("tickets-labelled.csv", set="triage", tune=True, precision=0.8, cache=True)
+    saved = map(eval_views.tuned, msgspec.to_builtins(tuning.tuned))
+    step("4. Tune thresholds on those labels", lines(*saved, *tuning.warnings))
 
-    again = await map_items(judge, replace(options, top=0))
+    again = await jev.map("tickets.csv", set="triage")
     gates = [
-        f"{name}: {', '.join(f'{count} {gate}' for gate, count in each['gates'].items())}"
-        for name, each in again["summary"].items()
-        if "gates" in each
+        f"{name}: {', '.join(f'{count} {gate}' for gate, count in summary.gates.items())}"
+        for name, summary in again.summary().summary.items()
+        if summary.gates
     ]
-    step(
-        "5. Map again, with the thresholds",
-        lines(
-            *gates,
-            f"{again['counts']['cached']} items came from the cache; it cost {money(again['cost_usd'])}.",
-        ),
-    )
+    cost = f"{again.counts.cached} items came from the cache; it cost {money(again.cost_usd)}."
+    step("5. Map again, with the thresholds", lines(*gates, cost))

@@ -1,6 +1,7 @@
 """Evaluation reports as text for a person."""
 
 from jev_plugin.cli.terminal import lines, money, paragraphs, rate, table
+from jev_plugin.cli.views import remarks
 from jev_plugin.jsontext import Json, as_text
 
 _MOST_LABELS = 12
@@ -28,7 +29,7 @@ def evaluated(report: Json) -> str:
         *map(tuned, report.get("tuned", ())),
         lines(
             *(f"Error ({kind}): {message}" for kind, message in report.get("error_messages", {}).items()),
-            *(f"Warning: {each}" for each in report.get("warnings", ())),
+            *remarks(report),
         ),
     )
 

@@ -1,75 +1,134 @@
 """jev eval validate, run, tune, compare and export."""
 
 import sys
-from argparse import Namespace
 from typing import Any
 
+import click
 import msgspec
 
-from jev_plugin.bulk.outputs import Output
 from jev_plugin.cli import eval_views, views
-from jev_plugin.cli.invocation import options_of, run_job, show, with_judge
-from jev_plugin.cli.terminal import progress_bar, say
+from jev_plugin.cli.flags import flags_of, given, json_flag, pairs_flag
+from jev_plugin.cli.invocation import run_job, show, with_session
+from jev_plugin.cli.terminal import say
 from jev_plugin.errors import invalid
 from jev_plugin.evals.comparison import compare
-from jev_plugin.evals.evaluation import EvalOptions, Evaluation, evaluate, load_baseline
-from jev_plugin.evals.reviews_export import reviewed_cases
-from jev_plugin.jsontext import encode
-from jev_plugin.judge import Judge
+from jev_plugin.evals.evaluation import load_baseline
+from jev_plugin.evals.report import Evaluation
+from jev_plugin.formats.bridge_export import ExportCounts, bridge_line
+from jev_plugin.jsontext import Json, encode
+from jev_plugin.model.options import EvalOptions
+from jev_plugin.reviews.labelled import labelled_texts
+from jev_plugin.runs.outputs import Output
+from jev_plugin.session import AsyncJev
+from jev_plugin.sources.atomic_file import replacing
 
-_FAILING_VERDICTS = ("worse", "incomplete")
-
-
-def run_eval_validate(flags: Namespace) -> int:
-    report = _evaluate(flags, dry_run=True).report
-    show(flags, report, eval_views.validated)
-    return int(report["status"] != "valid")
-
-
-def run_eval_run(flags: Namespace) -> int:
-    """A case that fails is a measurement. Only an error, or doing worse than a baseline, is exit status 1."""
-    evaluation = _evaluate(flags)
-    report = evaluation.report
-    print("\n".join(map(encode, [report] if flags.json else evaluation.lines)), flush=True)
-    if not flags.json:
-        say(eval_views.evaluated(report), sys.stderr)
-    return int(report["status"] != "complete" or report.get("against_baseline", {}).get("verdict") in _FAILING_VERDICTS)
+_NEVER_FLAGS = ("cases", "labels", "tune", "dry_run")
+_label_flag = pairs_flag(
+    "--label", "labels", "QUESTION=COLUMN", "Where a question's labels are; default: the column of its name"
+)
 
 
-def run_eval_tune(flags: Namespace) -> int:
-    report = _evaluate(flags, tune=True).report
-    show(flags, report, eval_views.evaluated)
-    return int(report["status"] != "complete")
+@click.group("eval")
+def eval_group() -> None:
+    """Measure, compare and tune on labelled cases.
+
+    CASES is a case file, a labelled table, reviews or reviews:RUN_ID.
+    """
 
 
-def run_eval_compare(flags: Namespace) -> int:
-    if bool(flags.by) != bool(flags.cases):
-        flags.wrong_usage("--by and --cases go together")
-    if flags.by:
-        before, after = (_evaluate(flags, **{flags.by: side}).case_lines for side in flags.sides)
+@eval_group.command("validate")
+@click.argument("cases")
+@_label_flag
+@flags_of(EvalOptions, but=(*_NEVER_FLAGS, "model", "cache", "precision", "recall", "baseline", "out"))
+@json_flag
+def validate_command(cases: str, as_json: bool, **flags: Any) -> int:
+    """Check a case file offline."""
+    report = run_job(lambda jev: jev.evaluate(cases, dry_run=True, **given(flags)))
+    show(report.to_json(), eval_views.validated, as_json=as_json)
+    return 0 if report.status == "valid" else 1
+
+
+@eval_group.command("run")
+@click.argument("cases")
+@_label_flag
+@flags_of(EvalOptions, but=(*_NEVER_FLAGS, "recall"))
+@json_flag
+def run_command(cases: str, as_json: bool, **flags: Any) -> int:
+    """Ask the cases: JSONL on stdout, a report on stderr.
+
+    A case that fails is a measurement. Only an error, or doing worse than a baseline, is exit status 1.
+    """
+    report = _evaluate(cases, flags)
+    print("\n".join(map(encode, [report.to_json()] if as_json else report.baseline())), flush=True)
+    if not as_json:
+        say(eval_views.evaluated(report.to_json()), sys.stderr)
+    is_worse = report.against_baseline is not None and report.against_baseline.fails
+    return 1 if report.status != "complete" or is_worse else 0
+
+
+@eval_group.command("tune")
+@click.argument("cases")
+@click.option("--set", metavar="NAME|FILE", required=True, help="The question set that gets the thresholds")
+@_label_flag
+@flags_of(EvalOptions, but=(*_NEVER_FLAGS, "set", "baseline", "out"))
+@json_flag
+def tune_command(cases: str, as_json: bool, **flags: Any) -> int:
+    """Pick thresholds that the labels can guarantee, and save them in the set."""
+    report = _evaluate(cases, flags | {"tune": True})
+    show(report.to_json(), eval_views.evaluated, as_json=as_json)
+    return 0 if report.status == "complete" else 1
+
+
+@eval_group.command("compare")
+@click.argument("sides", nargs=2, metavar="A B")
+@click.option(
+    "--by", type=click.Choice(["model", "set"]), help="A and B are models or sets: run --cases both ways first"
+)
+@click.option("--cases")
+@click.option("--strict", is_flag=True, help="Exit 1 if any case broke")
+@_label_flag
+@flags_of(EvalOptions, but=(*_NEVER_FLAGS, "recall", "baseline", "out"))
+@json_flag
+def compare_command(
+    sides: tuple[str, str], by: str | None, cases: str | None, strict: bool, as_json: bool, **flags: Any
+) -> int:
+    """Compare two baselines or eval ids. Exits 1 if B is worse or incomplete."""
+    if by and cases:
+        before, after = (_evaluate(cases, flags | {by: side}).lines for side in sides)
+    elif by or cases:
+        raise click.UsageError("--by and --cases go together.")
     else:
-        before, after = with_judge(lambda judge: [load_baseline(judge, side) for side in flags.sides])
+        before, after = with_session(
+            lambda jev: [load_baseline(jev.store, jev.scope.workspace, None, side) for side in sides]
+        )
     result = compare(before, after)
-    show(flags, msgspec.to_builtins(result), eval_views.compared)
-    return int(result.fails or (flags.strict and result.broke is not None))
+    show(msgspec.to_builtins(result), eval_views.compared, as_json=as_json)
+    return 1 if result.fails or (strict and result.broke) else 0
 
 
-def run_eval_export(flags: Namespace) -> None:
-    def export(judge: Judge) -> None:
-        lines, counts = reviewed_cases(judge, None if flags.all else judge.project, flags.id)
-        if flags.out:
-            output = Output(judge, flags.out, (".jsonl",))
-            if output.path.exists():
-                raise invalid(f"{output.name} exists, and may be the only copy of other reviews. Choose another --out.")
-            output.write_lines(lines, complete=True)
-        else:
+@eval_group.command("export")
+@click.argument("call_id", metavar="[ID]", required=False)
+@click.option("--all", "all_projects", is_flag=True, help="Every project, not only this one")
+@click.option("--out", metavar="FILE", help="Default: standard output")
+def export_command(call_id: str | None, all_projects: bool, out: str | None) -> None:
+    """Write your reviews as cases: all of them, or those of one run or call."""
+
+    def export(jev: AsyncJev) -> ExportCounts:
+        call = jev.find_call(call_id) if call_id else None
+        labelled = labelled_texts(jev.store, None if all_projects else jev.project.name, call)
+        lines = map(bridge_line, labelled.texts)
+        if out is None:
             sys.stdout.writelines(encode(line) + "\n" for line in lines)
-        say(views.plain(counts), sys.stderr)
+            return ExportCounts.of(labelled)
+        output = Output(jev.store, jev.scope.workspace, out, (".jsonl",))
+        if output.path.exists():
+            raise invalid(f"{output.name} exists, and may be the only copy of other reviews. Choose another --out.")
+        with replacing(output.path, encoding="utf-8") as file:  # not recorded as jev's own, so nothing replaces it
+            file.writelines(encode(line) + "\n" for line in lines)
+        return ExportCounts.of(labelled)
 
-    with_judge(export)
+    say(views.plain(with_session(export).to_json()), sys.stderr)
 
 
-def _evaluate(flags: Namespace, **more: Any) -> Evaluation:
-    options = options_of(EvalOptions, flags, labels=dict(flags.label), **more)
-    with progress_bar() as progress:
-        return run_job(lambda judge: evaluate(judge, options, progress))
+def _evaluate(cases: str, flags: Json) -> Evaluation:
+    return run_job(lambda jev: jev.evaluate(cases, dry_run=False, **given(flags)))

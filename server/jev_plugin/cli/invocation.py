@@ -1,56 +1,38 @@
-"""What the commands share: the judge, the flags as a job's options, and printing the result."""
+"""What the commands share: the session, and printing a result."""
 
 import asyncio
-import dataclasses
 import sys
-from argparse import Namespace
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
 from jev_plugin.cli.terminal import say
-from jev_plugin.config.settings import Settings
 from jev_plugin.jsontext import Json, encode
-from jev_plugin.judge import Judge
-from jev_plugin.privacy.workspace import Workspace, current_project
+from jev_plugin.session import AsyncJev
 from jev_plugin.sources.documents import MAX_FILE_BYTES, STDIN, check_size
 
 T = TypeVar("T")
 
 
-def open_judge() -> Judge:
-    judge = Judge(Workspace(current_project(), Settings.load(), confined=False))
-    judge.records.client_name = "cli"
-    return judge
+def open_session() -> AsyncJev:
+    return AsyncJev().within(client="cli")
 
 
-def run_job(job: Callable[[Judge], Awaitable[T]]) -> T:
+def run_job(job: Callable[[AsyncJev], Awaitable[T]]) -> T:
     async def run() -> T:
-        judge = open_judge()
-        try:
-            return await job(judge)
-        finally:
-            await judge.close()
+        async with open_session() as jev:
+            return await job(jev)
 
     return asyncio.run(run())
 
 
-def with_judge(job: Callable[[Judge], T]) -> T:
+def with_session(job: Callable[[AsyncJev], T]) -> T:
     """For a job that sends nothing."""
-    judge = open_judge()
-    try:
-        return job(judge)
-    finally:
-        judge.records.close()
+    return run_job(lambda jev: jev.reading(partial(job, jev)))
 
 
-def options_of(kind: Callable[..., T], flags: Namespace, **more: Any) -> T:
-    """A flag that was not given leaves the job's own default."""
-    names = {field.name for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
-    return kind(**{name: value for name, value in (vars(flags) | more).items() if name in names and value is not None})
-
-
-def show(flags: Namespace, result: Json, view: Callable[[Json], str]) -> None:
-    if flags.json:
+def show(result: Json, view: Callable[[Json], str], *, as_json: bool) -> None:
+    if as_json:
         print(encode(result), flush=True)
     else:
         say(view(result))

@@ -2,12 +2,8 @@
 
 import gc
 import io
-import os
 import sys
 from collections.abc import Sequence
-
-from jev_plugin.errors import JevError
-from jev_plugin.jsontext import encode
 
 _BRIDGE_SPELLINGS = ("--stats", "--history", "--ui", "--selftest", "--clear-cache", "--clear-history")
 
@@ -22,25 +18,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
-    from jev_plugin.cli.commands import run_command
-    from jev_plugin.cli.parser import build_parser
-    from jev_plugin.cli.terminal import say
+    import click
 
-    options = build_parser().parse_args(words)
+    from jev_plugin.cli.group import jev_command
+    from jev_plugin.errors import JevError
+
     try:
-        return run_command(options)
+        # Globs are jev's to expand, on Windows too.
+        return int(jev_command.main(words, "jev", standalone_mode=False, windows_expand_args=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort:
+        print("jev: stopped. The same command again pays only for what is missing.", file=sys.stderr)
     except JevError as error:
-        if options.json:
-            print(encode({"error": error.to_json()}))
-        else:
-            say(
-                f"jev: {error.kind}: {error.message}" + (f" ({error.request_id})" if error.request_id else ""),
-                sys.stderr,
-            )
-    except KeyboardInterrupt:
-        say("jev: stopped. The same command again pays only for what is missing.", sys.stderr)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python reports it again as it exits
+        from jev_plugin.cli.terminal import report_failure
+
+        report_failure(error, as_json="--json" in words)
     return 1
 
 

@@ -1,12 +1,12 @@
-"""Printing: text that cannot steer the terminal, tables, bars and progress."""
+"""Printing: text that cannot steer the terminal, tables and bars."""
 
 import re
 import sys
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
-from jev_plugin.jsontext import Json
+from jev_plugin.errors import JevError
+from jev_plugin.jsontext import Json, encode
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _BAR_WIDTH = 20
@@ -14,6 +14,14 @@ _BAR_WIDTH = 20
 
 def say(text: str, stream: TextIO | None = None) -> None:
     print(_CONTROL.sub("�", text), file=stream or sys.stdout, flush=True)
+
+
+def report_failure(error: JevError, *, as_json: bool) -> None:
+    if as_json:
+        print(encode({"error": error.to_json()}))
+    else:
+        request = f" ({error.request_id})" if error.request_id else ""
+        say(f"jev: {error.kind}: {error.message}{request}", sys.stderr)
 
 
 def table(rows: Iterable[Sequence[Any]], headers: Sequence[str] = ()) -> str:
@@ -43,19 +51,3 @@ def paragraphs(*parts: str | None) -> str:
 
 def lines(*parts: str | None) -> str:
     return "\n".join(filter(None, parts))
-
-
-@contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], Awaitable[None]] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from tqdm import tqdm
-
-    with tqdm(unit=" items", leave=False) as shown:
-
-        async def advance(done: int, total: int) -> None:
-            shown.total = total
-            shown.update(done - shown.n)
-
-        yield advance

@@ -6,27 +6,30 @@ import time
 from jev_plugin.cli.terminal import bar, lines, money, paragraphs, rate, table
 from jev_plugin.errors import shortened
 from jev_plugin.jsontext import Json, as_text
+from jev_plugin.model.answers import Answer
 
 _MOST_BARS = 8
+_LONGEST_LINE = 400
 
 
 def answer(name: str, given: Json) -> str:
-    kind = given["type"]
-    if kind == "noul":
-        headline, shares = "yes" if given["noul"] >= 0.5 else "no", [("yes", given["noul"])]
-    elif kind == "choice":
-        headline, shares = (
-            given["choice"],
-            sorted(given["probabilities"].items(), key=lambda pair: -pair[1])[:_MOST_BARS],
-        )
+    """`given` has the API's shape. For a noul, `decision` is there if thresholds took part in it."""
+    details = [f"confidence {given['confidence']:.2f}"] if "confidence" in given else []
+    if "gate" in given:
+        details.append(given["gate"])
+    if given["type"] == "noul":
+        is_yes = given.get("decision", Answer.of_noul(given["noul"]).pick)
+        headline, shares = "yes" if is_yes else "no", [("yes", given["noul"])]
+    elif given["type"] == "choice":
+        headline = given["choice"]
+        shares = sorted(given["probabilities"].items(), key=lambda pair: -pair[1])[:_MOST_BARS]
     else:
         headline = f"{given['score']:.2f}"
         shares = [
             (f"{level} {as_text(given['legend'][level])}", share) for level, share in given["probabilities"].items()
         ]
-    details = list(filter(None, [kind != "noul" and f"confidence {given['confidence']:.2f}", given.get("gate")]))
     bars = (f"  {bar(share)} {share:.2f}  {shortened(label, 60)}" for label, share in shares)
-    return lines(f"{name}: {headline}" + (f"  ({', '.join(details)})" if details else ""), *bars)
+    return lines(f"{name}: {headline}  ({', '.join(details)})" if details else f"{name}: {headline}", *bars)
 
 
 def asked(result: Json) -> str:
@@ -36,64 +39,43 @@ def asked(result: Json) -> str:
         filter(None, [result["model"], source, f"{bridge['latency_ms']:.0f} ms", bridge.get("call_id")])
     )
     return paragraphs(
-        *(answer(name, given) for name, given in result["answers"].items()), lines(footer, *_remarks(bridge))
+        *(answer(name, given) for name, given in result["answers"].items()), lines(footer, *remarks(bridge))
     )
 
 
 def mapped(result: Json) -> str:
+    """A run's summary, or a dry run."""
     counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in result["counts"].items() if count)
-    layout = result["layout"]
-    check = layout.get("check")
-    head = lines(
-        " · ".join(
-            filter(None, [result.get("run_id"), result["status"].replace("_", " "), result.get("model"), counts])
-        ),
-        "; ".join(
-            f"{name.replace('_', ' ')}: {fact if isinstance(fact, str) else '; '.join(fact)}"
-            for name, fact in result["source"].items()
-        ),
-        f"layout: {layout['used']} ({layout['why']})"
-        + (
-            f"; check of {check['items']} items: {check['verdict']}, by {check['worst_mean_difference']}"
-            if check
-            else ""
-        ),
-    )
-    problems = [
-        f"{status} {group['count']:,}: {group.get('message') or group['reason']}"
-        + (f" ({', '.join(group['refs'])})" if "refs" in group else "")
-        for status in ("failed", "skipped")
-        for group in result.get(status, ())
-    ]
-    if estimate := result.get("estimate"):
+    title = [result.get("run_id"), result["status"].replace("_", " "), result.get("model"), counts]
+    head = lines(" · ".join(filter(None, title)), _source(result["source"]), _layout(result["layout"]))
+    if "estimate" in result:
+        estimate = result["estimate"]
+        body = [_request(result["request"])] if "request" in result else []
         cost = (
             f"About {money(estimate['cost_usd'])}, {estimate['requests']:,} requests and {estimate['seconds']} s. "
             "Nothing was sent."
         )
-        body = (
-            ["One request:\n" + json.dumps(result["request"], indent=2, ensure_ascii=False)]
-            if "request" in result
-            else []
-        )
     else:
-        cost = f"{money(result['cost_usd'])} in {result['requests']:,} requests" + (
-            f" · wrote {result['out']}" if "out" in result else ""
-        )
         body = [_question_summary(name, summary) for name, summary in result["summary"].items()]
-    stopped = result.get("stopped_by") and f"Stopped: {result['stopped_by']['message']}"
-    return paragraphs(head, *body, lines(*problems, stopped, *_remarks(result), cost))
+        cost = f"{money(result['cost_usd'])} in {result['requests']:,} requests"
+        if "out" in result:
+            cost += f" · wrote {result['out']}"
+    problems = [_problem(status, group) for status in ("failed", "skipped") for group in result.get(status, ())]
+    if "stopped_by" in result:
+        problems.append(f"Stopped: {result['stopped_by']['message']}")
+    return paragraphs(head, *body, lines(*problems, *remarks(result), cost))
 
 
 def page(result: Json) -> str:
     if "out" in result:
-        return lines(f"Wrote {result['total']:,} items to {result['out']}.", *_remarks(result))
+        return lines(f"Wrote {result['total']:,} items to {result['out']}.", *remarks(result))
     more = f"; more with --offset {result['next_offset']}" if "next_offset" in result else ""
     counts = result.get("counts") and "At this threshold: {yes:,} yes, {no:,} no.".format(**result["counts"])
     return lines(
         _items(result["items"]),
         f"{len(result['items']):,} of {result['total']:,}{more}",
         counts,
-        *_remarks(result),
+        *remarks(result),
     )
 
 
@@ -134,7 +116,7 @@ def history(result: Json) -> str:
         )
         return paragraphs(facts, *(answer(name, given) for name, given in (result["answers"] or {}).items()))
     if not result["calls"]:
-        return "No calls match. This lists the current folder's calls; --all lists every project's."
+        return "No calls match. This lists the current project's calls; --all lists every project's."
     stats = result["stats"]
     latency = stats["performance"]["live_latency_ms"]
     rows = (
@@ -163,14 +145,15 @@ def history(result: Json) -> str:
 
 
 def reviewed(result: Json) -> str:
+    kept = [
+        f"A person's label stands: {label.get('ref', '')} {label['question']} = {label.get('label', 'marked wrong')}"
+        for label in result.get("person_labels_kept", ())
+    ]
     if "run_id" in result:
-        return lines(
-            f"Recorded {result['reviewed']} review(s) in {result['run_id']}; {result['corrected']} corrected.",
-            *_accuracies(result["accuracy_of_reviewed"]),
-        )
-    return f"{result['id']}: " + (
-        "review withdrawn" if result["reviewed_at"] is None else result["verdict"] or "recorded"
-    )
+        head = f"Recorded {result['reviewed']} review(s) in {result['run_id']}; {result['corrected']} corrected."
+        return lines(head, *kept, *_accuracies(result["accuracy_of_reviewed"]), *remarks(result))
+    state = "review withdrawn" if result["reviewed_at"] is None else result["verdict"] or "recorded"
+    return lines(f"{result['id']}: {state}", *kept)
 
 
 def models(result: Json) -> str:
@@ -229,8 +212,40 @@ def _accuracies(by_question: list[Json]) -> list[str]:
     ]
 
 
-def _remarks(result: Json) -> list[str]:
-    masked = ", ".join(f"{count} {kind}" for kind, count in result.get("masked", {}).items())
-    return [f"Masked before sending: {masked}."] * bool(masked) + [
-        f"Warning: {each}" for each in result.get("warnings", ())
-    ]
+def _source(description: Json) -> str:
+    facts = {name: fact if isinstance(fact, str) else "; ".join(fact) for name, fact in description.items()}
+    return "; ".join(f"{name.replace('_', ' ')}: {fact}" for name, fact in facts.items())
+
+
+def _layout(layout: Json) -> str:
+    line = f"layout: {layout['used']} ({layout['why']})"
+    return (
+        f"{line}; check of {layout['check']['items']} items: {layout['check']['verdict']}"
+        if "check" in layout
+        else line
+    )
+
+
+def _problem(status: str, group: Json) -> str:
+    line = f"{status} {group['count']:,}: {group.get('message') or group.get('reason') or group['kind']}"
+    return f"{line} ({', '.join(group['refs'])})" if "refs" in group else line
+
+
+def _request(request: Json) -> str:
+    """An item can be a whole file, so long lines are cut. `--json` has all of it."""
+    text = json.dumps(request, indent=2, ensure_ascii=False)
+    return lines(
+        "One request:",
+        *(line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…" for line in text.split("\n")),
+    )
+
+
+def remarks(result: Json) -> list[str]:
+    found = []
+    if "masked" in result:
+        found.append(
+            f"Masked before sending: {', '.join(f'{count} {kind}' for kind, count in result['masked'].items())}."
+        )
+    if "possibly_billed_usd" in result:
+        found.append(f"Requests that got no reply may have been billed {money(result['possibly_billed_usd'])} more.")
+    return found + [f"Warning: {each}" for each in result.get("warnings", ())]

@@ -4,15 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from jev_plugin.config.providers import PROVIDERS
 from jev_plugin.config.settings import Settings, from_environment, read_env_file
 from jev_plugin.errors import JevError, invalid
-
-KEY_VARIABLES = {
-    "typesafe": "TYPESAFE_API_KEY",
-    "openrouter": "OPENROUTER_API_KEY",
-    "vercel": "AI_GATEWAY_API_KEY",
-    "cloudflare": "CLOUDFLARE_API_TOKEN",
-}
 
 
 @dataclass(frozen=True)
@@ -33,7 +27,7 @@ def missing_key(settings: Settings) -> JevError:
     return JevError(
         "authentication",
         f"No API key for {settings.provider}. It must never go into the chat. The key's owner can run "
-        f"`jev key set` in a terminal, or add {KEY_VARIABLES[settings.provider]}=… to {settings.env_file}"
+        f"`jev key set` in a terminal, or add {PROVIDERS[settings.provider].key_variable}=… to {settings.env_file}"
         + (", or run `/plugin configure jev@jev`" if settings.provider == "typesafe" else "")
         + ". For another provider, set JEV_PROVIDER (typesafe, openrouter, vercel or cloudflare) "
         "and its own key in that file.",
@@ -48,7 +42,7 @@ def save_key(settings: Settings, value: str) -> None:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         settings.env_file.touch(mode=0o600)
         settings.env_file.chmod(0o600)
-        set_key(settings.env_file, KEY_VARIABLES[settings.provider], key, quote_mode="auto")
+        set_key(settings.env_file, PROVIDERS[settings.provider].key_variable, key, quote_mode="auto")
     except OSError as error:
         raise invalid(f"Cannot write {settings.env_file}: {error.strerror}.") from None
 
@@ -58,7 +52,8 @@ def bridge_home() -> Path:
 
 
 def _candidates(settings: Settings) -> Iterator[tuple[str | None, str]]:
-    variable = KEY_VARIABLES[settings.provider]
+    yield settings.given_key, "the api_key argument"
+    variable = PROVIDERS[settings.provider].key_variable
     is_typesafe = settings.provider == "typesafe"
     if is_typesafe:
         # The server gets the option under the first name, and the start hook under the second.

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from jev_plugin.config.providers import PROVIDERS
 from jev_plugin.errors import invalid, unknown
 
-PROVIDERS = ("typesafe", "openrouter", "vercel", "cloudflare")
 HISTORY_MODES = ("full", "meta", "off")
 _SWITCH = {
     "1": True,
@@ -21,10 +21,6 @@ _SWITCH = {
     "off": False,
     "no": False,
 }
-
-
-def home() -> Path:
-    return Path(os.environ.get("JEV_HOME", "").strip() or "~/.jev").expanduser().absolute()
 
 
 def read_env_file(path: Path) -> Mapping[str, str]:
@@ -61,6 +57,7 @@ class Settings:
     home: Path
     env_file: Path
     saved: Mapping[str, str] = field(repr=False)
+    given_key: str | None = field(repr=False)
     database: Path
     provider: str
     base_url: str | None
@@ -83,19 +80,26 @@ class Settings:
     telemetry: bool
 
     @classmethod
-    def load(cls) -> "Settings":
-        """Retention is None where it is not set, because the database then decides (see `store.retention`)."""
-        folder = home()
+    def load(
+        cls, home: str | os.PathLike[str] | None = None, api_key: str | None = None, base_url: str | None = None
+    ) -> "Settings":
+        """The arguments win over the environment.
+
+        Retention is None where it is not set, because the database then decides (see `store.retention`).
+        """
+        folder = Path(home or os.environ.get("JEV_HOME", "").strip() or "~/.jev").expanduser().absolute()
         read = _Reader(folder / ".env")
-        root = read.text("TYPESAFE_BASE_URL")
+        root = base_url or read.text("TYPESAFE_BASE_URL")
+        full_url = None if base_url else read.text("TYPESAFE_API_URL")
         folders = (read.text("JEV_ALLOWED_DIRS") or "").split(os.pathsep)
         return cls(
             home=folder,
             env_file=read.path,
             saved=read.saved,
+            given_key=api_key and api_key.strip(),
             database=Path(read.text("TYPESAFE_DB") or folder / "jev.db").expanduser().absolute(),
-            provider=read.one_of("JEV_PROVIDER", PROVIDERS),
-            base_url=read.text("TYPESAFE_API_URL") or (root and root.rstrip("/").removesuffix("/v1") + "/v1"),
+            provider=read.one_of("JEV_PROVIDER", tuple(PROVIDERS)),
+            base_url=full_url or (root and root.rstrip("/").removesuffix("/v1") + "/v1"),
             cloudflare_account=read.text("CLOUDFLARE_ACCOUNT_ID"),
             model=read.text("TYPESAFE_DEFAULT_MODEL") or read.text("TYPESAFE_MODEL"),
             timeout_s=read.number("TYPESAFE_TIMEOUT_MS", 10_000, least=1) / 1000,

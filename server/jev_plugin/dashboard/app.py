@@ -1,6 +1,5 @@
-"""The dashboard's routes. Each hands its parameters to a report."""
+"""The dashboard's routes. Each hands its parameters to a view."""
 
-import asyncio
 import mimetypes
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -13,40 +12,25 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from jev_plugin.bulk.results import Query, results
 from jev_plugin.dashboard.guard import Access, Guard
+from jev_plugin.dashboard.views import VIEWS
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import Json
-from jev_plugin.judge import Judge
-from jev_plugin.reports.history import HistoryQuery, history
-from jev_plugin.reports.overview import call_page, overview
-from jev_plugin.reports.review import review
-from jev_plugin.reports.review_queue import review_queue
+from jev_plugin.session import AsyncJev
 
 mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise, and then no module loads
 
 
-_REPORTS: dict[str, Callable[..., Json]] = {
-    "overview": overview,
-    "projects": lambda judge: {"projects": judge.store.history.projects()},
-    "calls": lambda judge, project=None, **terms: history(judge, HistoryQuery(**terms), project),
-    "call": call_page,
-    "items": lambda judge, **terms: results(judge, Query(**terms, out=None)),
-    "queue": review_queue,
-    "review": lambda judge, **given: review(judge, given, "person"),
-}
-
-
-def build_app(judge: Judge, access: Access, port: int) -> ASGIApp:
+def build_app(jev: AsyncJev, access: Access, port: int) -> ASGIApp:
     async def session(request: Request) -> Response:
         token = access.redeem((await request.body()).decode(errors="replace"))
         return JSONResponse({"token": token}, 200 if token else 401)
 
-    def endpoint(report: Callable[..., Json]) -> Callable[[Request], Awaitable[Response]]:
+    def endpoint(view: Callable[..., Awaitable[Json]]) -> Callable[[Request], Awaitable[Response]]:
         async def respond(request: Request) -> Response:
             try:
                 given: Any = await request.json()
-                return JSONResponse(await asyncio.to_thread(report, judge, **given))
+                return JSONResponse(await view(jev, **given))
             except JevError as error:
                 return JSONResponse({"error": error.to_json()}, 400)
             except (TypeError, ValueError, KeyError):
@@ -56,7 +40,7 @@ def build_app(judge: Judge, access: Access, port: int) -> ASGIApp:
 
     routes = [
         Route("/session", session, methods=["POST"]),
-        *(Route(f"/api/{name}", endpoint(report), methods=["POST"]) for name, report in _REPORTS.items()),
+        *(Route(f"/api/{name}", endpoint(view), methods=["POST"]) for name, view in VIEWS.items()),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
     return Guard(Starlette(routes=routes), access, port)

@@ -10,10 +10,10 @@ import webbrowser
 from contextlib import suppress
 
 from jev_plugin.errors import JevError, invalid
-from jev_plugin.judge import Judge
+from jev_plugin.session import AsyncJev
 
 
-def serve_dashboard(judge: Judge, port: int, idle_s: float, *, open_browser: bool) -> None:
+def serve_dashboard(jev: AsyncJev, port: int, idle_s: float, *, open_browser: bool) -> None:
     import uvicorn
 
     from jev_plugin.dashboard.app import build_app
@@ -25,9 +25,7 @@ def serve_dashboard(judge: Judge, port: int, idle_s: float, *, open_browser: boo
         raise invalid(f"Cannot listen on port {port}: {error.strerror}. Leave out --port to get a free one.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     access, port = Access(), listener.getsockname()[1]
-    server = uvicorn.Server(
-        uvicorn.Config(build_app(judge, access, port), log_level="error", lifespan="off", ws="none")
-    )
+    server = uvicorn.Server(uvicorn.Config(build_app(jev, access, port), log_level="error", lifespan="off", ws="none"))
     link = f"http://127.0.0.1:{port}/#code={access.code}"
     print(
         f"The dashboard is at {link} (the link works once; it exits after {idle_s / 60:g} idle minutes)",

@@ -1,1 +1,1 @@
-"""Labelled cases: reading them, running them, and what the results say."""
+"""An evaluation is a run, plus labels, plus scoring."""

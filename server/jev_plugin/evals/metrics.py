@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import msgspec
 
-from jev_plugin.evals.cases import Case, Expectation
+from jev_plugin.cases.case import Case, Expectation
 from jev_plugin.model.answers import Answer
 from jev_plugin.model.questions import Question
 from jev_plugin.model.statistics import Estimate, mean, proportion
@@ -48,7 +48,7 @@ class Scored:
         if self.passed:
             return ()
         if self.expectation.span is None:
-            return self.expectation.allowed
+            return tuple(outcome for outcome in self.expectation.allowed if outcome != self.answer.pick)
         lowest, highest = (math.floor(end + 0.5) for end in self.expectation.span)
         return tuple(outcome for outcome in range(lowest, highest + 1) if outcome != self.answer.pick)
 

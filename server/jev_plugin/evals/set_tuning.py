@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
+from jev_plugin.cases.case import Case
 from jev_plugin.errors import JevError
-from jev_plugin.evals.cases import Case
 from jev_plugin.evals.metrics import Scored
 from jev_plugin.evals.tuning import FEWEST_NEGATIVES, Shortfall, Targets, Tuned, check_enough_labels, tune_question
 from jev_plugin.model.thresholds import Threshold, Thresholds, wording_of

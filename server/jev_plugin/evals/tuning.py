@@ -7,9 +7,9 @@ from typing import Literal
 
 import msgspec
 
+from jev_plugin.cases.case import Case
 from jev_plugin.errors import invalid
 from jev_plugin.evals.bounds import CONFIDENCE, LOWEST_TARGET, Candidate, Candidates, fewest_cases
-from jev_plugin.evals.cases import Case
 from jev_plugin.evals.metrics import Scored, running_precision, thinned
 from jev_plugin.jsontext import digest
 from jev_plugin.model.answers import Answer

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import Json, encode
-from jev_plugin.judge import Judge
 from jev_plugin.mcp.checkout import CheckoutTracker
+from jev_plugin.session import AsyncJev
 from jev_plugin.web_screen import steering_probability
 
 LARGE_FILE_BYTES = 40_000
@@ -16,8 +16,8 @@ _SCREEN_LIMIT_S = 4
 
 
 class Hooks:
-    def __init__(self, open_judge: Callable[[], Judge], checkouts: CheckoutTracker) -> None:
-        self._open_judge = open_judge
+    def __init__(self, open_session: Callable[[], AsyncJev], checkouts: CheckoutTracker) -> None:
+        self._open_session = open_session
         self._checkouts = checkouts
         self._hinted: set[tuple[str, str]] = set()
         self._handlers = {
@@ -42,7 +42,7 @@ class Hooks:
 
     async def _hint_at_map(self, given: dict[str, str]) -> str | None:
         path, seen = given.get("path", ""), (given.get("session", ""), given.get("path", ""))
-        workspace = self._checkouts.workspace_at(self._open_judge().workspace, given.get("cwd", ""))
+        workspace = self._checkouts.workspace_at(self._open_session().scope.workspace, given.get("cwd", ""))
         size = workspace.locate(path).stat().st_size
         if size < LARGE_FILE_BYTES or seen in self._hinted:
             return None
@@ -54,11 +54,11 @@ class Hooks:
         )
 
     async def _screen(self, given: dict[str, str]) -> str | None:
-        judge = self._open_judge()
-        if not judge.settings.screen_web:
+        jev = self._open_session()
+        if not jev.settings.screen_web:
             return None
         async with asyncio.timeout(_SCREEN_LIMIT_S):
-            probability = await steering_probability(judge, given.get("response", ""))
+            probability = await steering_probability(jev, given.get("response", ""))
         if probability < _WARN_FROM:
             return None
         return (

@@ -8,16 +8,14 @@ from contextlib import suppress
 from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
 
-from jev_plugin.asking import list_models
+from jev_plugin.clock import HOUR_MS
 from jev_plugin.config.shipped_files import shipped, shipped_body
+from jev_plugin.doctor import diagnose
 from jev_plugin.errors import JevError, unknown
 from jev_plugin.jsontext import Json, encode
-from jev_plugin.judge import Judge
-from jev_plugin.reports.doctor import diagnose
-from jev_plugin.reports.history import HistoryQuery, history
-from jev_plugin.reports.usage import usage
+from jev_plugin.mcp.tools import run_tool
+from jev_plugin.session import AsyncJev
 
-HOUR_MS = 3_600_000
 CHANGING = ("jev://usage", "jev://history")
 _CALL_PREFIX, _REFERENCE_PREFIX = "jev://history/", "jev://guide/"
 _SKILL = "skills/question-design"
@@ -68,9 +66,9 @@ PROMPTS = [
 ]
 
 
-async def read_resource(open_judge: Callable[[], Judge], uri: str) -> Json:
+async def read_resource(open_session: Callable[[], AsyncJev], uri: str) -> Json:
     try:
-        text, kind, ttl_ms = await _read(open_judge, uri)
+        text, kind, ttl_ms = await _read(open_session, uri)
     except JevError as error:
         raise MCPError(INVALID_PARAMS if error.kind == "validation" else INTERNAL_ERROR, error.message) from None
     scope = "public" if kind == _MARKDOWN else "private"
@@ -91,39 +89,30 @@ def get_prompt(name: str, given: dict[str, str]) -> Json:
     }
 
 
-def complete(open_judge: Callable[[], Judge], argument: str, typed: str) -> Json:
+async def complete(open_session: Callable[[], AsyncJev], argument: str, typed: str) -> Json:
     values = _references() if argument == "name" else _ARGUMENTS.get(argument, ("", []))[1]
     if argument == "id":
         with suppress(JevError):
-            judge = open_judge()
-            judge.store.db.flush()
-            values = judge.store.history.ids_starting(typed, judge.project)
+            jev = open_session()
+            values = await jev.reading(lambda: jev.store.history.ids_starting(typed, jev.project.name))
     return {"completion": {"values": [value for value in values if value.startswith(typed)]}}
 
 
-async def _read(open_judge: Callable[[], Judge], uri: str) -> tuple[str, str, int]:
+async def _read(open_session: Callable[[], AsyncJev], uri: str) -> tuple[str, str, int]:
     """The text, its type, and how long a client may keep it."""
     if uri == "jev://guide":
-        return (
-            re.sub(
-                r"\(references/([\w-]+)\.md\)",
-                rf"({_REFERENCE_PREFIX}\1)",
-                shipped_body(f"{_SKILL}/SKILL.md"),
-            ),
-            _MARKDOWN,
-            HOUR_MS,
-        )
+        guide = shipped_body(f"{_SKILL}/SKILL.md")
+        return re.sub(r"\(references/([\w-]+)\.md\)", rf"({_REFERENCE_PREFIX}\1)", guide), _MARKDOWN, HOUR_MS
     if (name := uri.removeprefix(_REFERENCE_PREFIX)) != uri and name in _references():
         return shipped(f"{_SKILL}/references/{name}.md").read_text(encoding="utf-8"), _MARKDOWN, HOUR_MS
     if uri == "jev://models":
-        return encode(await list_models(open_judge())), _JSON, HOUR_MS
+        return encode(await run_tool(open_session(), "jev_models", {})), _JSON, HOUR_MS
     if uri == "jev://doctor":
-        return encode(diagnose(open_judge)), _JSON, 0
+        return encode((await asyncio.to_thread(diagnose, open_session)).to_json()), _JSON, 0
     if uri == "jev://usage":
-        return encode(await asyncio.to_thread(usage, open_judge())), _JSON, 0
+        return encode(await run_tool(open_session(), "jev_usage", {})), _JSON, 0
     if uri == "jev://history" or (uri.startswith(_CALL_PREFIX) and uri != _CALL_PREFIX):
-        judge, query = open_judge(), HistoryQuery(uri[len(_CALL_PREFIX) :])
-        return encode(await asyncio.to_thread(history, judge, query, judge.project)), _JSON, 0
+        return encode(await run_tool(open_session(), "jev_history", {"id": uri[len(_CALL_PREFIX) :]})), _JSON, 0
     raise unknown("resource", uri, (resource["uri"] for resource in RESOURCES))
 
 

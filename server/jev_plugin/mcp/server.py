@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import mcp_types as types
@@ -15,21 +15,22 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Res
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from jev_plugin import __version__
-from jev_plugin.config.settings import Settings, from_environment
+from jev_plugin.clock import HOUR_MS
+from jev_plugin.config.settings import from_environment
 from jev_plugin.errors import unknown
 from jev_plugin.jsontext import Json
-from jev_plugin.judge import Judge
 from jev_plugin.mcp import resources
 from jev_plugin.mcp.checkout import CheckoutTracker
 from jev_plugin.mcp.hooks import Hooks
 from jev_plugin.mcp.pipes import Pipes
 from jev_plugin.mcp.schemas import INSTRUCTIONS, TOOLS
 from jev_plugin.mcp.tools import Context, call_tool, is_tool
-from jev_plugin.privacy.workspace import Workspace, current_project
+from jev_plugin.session import AsyncJev
+from jev_plugin.version import __version__
 
 _LONG_JOBS = ("jev_map", "jev_eval")
-_UNCHANGING = {"ttlMs": resources.HOUR_MS, "cacheScope": "public"}
+_SPENDING_TOOLS = ("jev_ask", *_LONG_JOBS)
+_UNCHANGING = {"ttlMs": HOUR_MS, "cacheScope": "public"}
 _SETTLE_S = 0.05
 _IDENTITY: Json = {"name": "jev", "title": "Jev", "version": __version__}
 _COMPLETE = {"resultType": "complete", "_meta": {types.SERVER_INFO_META_KEY: _IDENTITY}}
@@ -39,9 +40,9 @@ Handler = Callable[[Context, Any], Awaitable[Json]]
 
 class JevServer:
     def __init__(self) -> None:
-        self._judges: list[Judge] = []
+        self._sessions: list[AsyncJev] = []
         self._checkouts = CheckoutTracker()
-        self._hooks = Hooks(self._open_judge, self._checkouts)
+        self._hooks = Hooks(self._session, self._checkouts)
         self._client_name: str | None = None
         self._short_calls = 0
         self._bus = InMemorySubscriptionBus()
@@ -57,8 +58,8 @@ class JevServer:
             async with stdio_server(pipes, pipes) as (incoming, outgoing):
                 await server.run(incoming, outgoing, server.create_initialization_options(NotificationOptions()))
         finally:
-            for judge in self._judges:
-                await judge.close()
+            for session in self._sessions:
+                await session.close()
 
     def _build(self) -> Server[Any]:
         def listing(name: str, entries: list[Json]) -> Any:
@@ -89,19 +90,18 @@ class JevServer:
         server.middleware.clear()  # tracing, which nothing here collects
         return server
 
-    def _open_judge(self) -> Judge:
+    def _session(self) -> AsyncJev:
         """A change to the home's `.env` takes effect on the next call."""
-        if not self._judges or not self._judges[-1].settings.is_current():
-            if self._judges:
-                self._judges[-1].store.db.flush()
-            self._judges.append(Judge(Workspace(current_project(), Settings.load(), confined=True)))
-            self._judges[-1].records.on_change = self._announce_soon
-        self._judges[-1].records.client_name = self._client_name
-        return self._judges[-1]
+        if not self._sessions or not self._sessions[-1].settings.is_current():
+            if self._sessions:
+                self._sessions[-1].store.writer.hurry()
+            self._sessions.append(open_confined_session(self._client_name))
+        return self._sessions[-1]
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> Json:
         if self._client_name is None and (client := context.session.client_params):
             self._client_name = client.client_info.name[:80]
+            self._sessions = [session.within(client=self._client_name) for session in self._sessions]
         if params.name in self._hooks:
             return await self._hooks.call(params.name, params.arguments or {})
         if not is_tool(params.name):
@@ -109,21 +109,22 @@ class JevServer:
         if request := self._checkouts.request_for_roots(context, params):
             return request
 
-        async def open_judge() -> Judge:
-            judge = self._open_judge()
-            workspace = await self._checkouts.workspace_for(judge.workspace, context, params)
-            if workspace != judge.workspace:
-                judge = copy(judge)
-                judge.workspace = workspace
-            return judge
+        async def session_for_this_call() -> AsyncJev:
+            jev = self._session()
+            workspace = await self._checkouts.workspace_for(jev.scope.workspace, context, params)
+            return jev if workspace is jev.scope.workspace else jev.within(workspace=workspace)
 
         is_short = params.name not in _LONG_JOBS
-        self._short_calls += is_short
+        if is_short:
+            self._short_calls += 1
         try:
-            result = await call_tool(open_judge, context, params.name, params.arguments or {})
+            result = await call_tool(session_for_this_call, context, params.name, params.arguments or {})
         finally:
-            self._short_calls -= is_short
-        if params.name == "jev_review" and (reviewed := result.get("structuredContent")):
+            if is_short:
+                self._short_calls -= 1
+        if params.name in _SPENDING_TOOLS:
+            self._announce_soon(resources.CHANGING)
+        elif params.name == "jev_review" and (reviewed := result.get("structuredContent")):
             self._announce_soon(["jev://history", f"jev://history/{reviewed.get('id') or reviewed['run_id']}"])
         return result
 
@@ -136,13 +137,13 @@ class JevServer:
         await asyncio.sleep(_SETTLE_S / 5)
 
     async def _read_resource(self, _context: Context, params: types.ReadResourceRequestParams) -> Json:
-        return await resources.read_resource(self._open_judge, str(params.uri))
+        return await resources.read_resource(self._session, str(params.uri))
 
     async def _get_prompt(self, _context: Context, params: types.GetPromptRequestParams) -> Json:
         return resources.get_prompt(params.name, params.arguments or {})
 
     async def _complete(self, _context: Context, params: types.CompleteRequestParams) -> Json:
-        return resources.complete(self._open_judge, params.argument.name, params.argument.value)
+        return await resources.complete(self._session, params.argument.name, params.argument.value)
 
     async def _subscribe(self, context: Context, params: types.SubscribeRequestParams) -> Json:
         self._subscribed[str(params.uri)] = context
@@ -156,7 +157,7 @@ class JevServer:
         self._has_listeners |= bool(params.notifications.resource_subscriptions)
         return await self._listen(context, params)
 
-    def _announce_soon(self, uris: Sequence[str] = resources.CHANGING) -> None:
+    def _announce_soon(self, uris: Sequence[str]) -> None:
         if self._has_listeners or self._subscribed:
             task = asyncio.create_task(self._announce(uris))
             self._announcing.add(task)
@@ -167,6 +168,16 @@ class JevServer:
             await self._bus.publish(ResourceUpdated(uri))
             if context := self._subscribed.get(uri):
                 await context.session.send_resource_updated(uri)
+
+
+def open_confined_session(client: str | None) -> AsyncJev:
+    """A tool reads and writes only inside the project, and never draws a progress bar."""
+
+    async def no_progress(_done: int, _total: int) -> None:
+        pass
+
+    jev = AsyncJev()
+    return jev.within(workspace=replace(jev.scope.workspace, confined=True), client=client, progress=no_progress)
 
 
 def _completing(handler: Handler) -> Handler:

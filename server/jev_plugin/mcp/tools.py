@@ -1,4 +1,4 @@
-"""Hands each tool's arguments to its job, and each job's result or failure back."""
+"""Hands each tool's arguments to the session, and its result or failure back."""
 
 import asyncio
 import logging
@@ -10,23 +10,27 @@ from typing import Any
 import anyio
 from mcp.server.context import ServerRequestContext
 
-from jev_plugin.asking import ask, list_models
-from jev_plugin.bulk.mapping import MapOptions, map_items
-from jev_plugin.bulk.results import Query, results
 from jev_plugin.errors import JevError
-from jev_plugin.evals.evaluation import EvalOptions, evaluate, for_an_agent
 from jev_plugin.jsontext import Json, encode
-from jev_plugin.judge import Judge
-from jev_plugin.mcp.arguments import check_arguments
-from jev_plugin.mcp.schemas import TOOLS
+from jev_plugin.mcp import screen
+from jev_plugin.model.declaration import Options, declared
+from jev_plugin.model.options import (
+    AskOptions,
+    EvalOptions,
+    HistoryOptions,
+    MapOptions,
+    ModelsOptions,
+    ResultsOptions,
+    ReviewOptions,
+    UsageOptions,
+)
+from jev_plugin.model.results import DryRun
 from jev_plugin.model.tokens import estimate_tokens
-from jev_plugin.reports.history import HistoryQuery, history
-from jev_plugin.reports.review import review
-from jev_plugin.reports.usage import usage
+from jev_plugin.runs.run import Run
+from jev_plugin.session import AsyncJev
 
 Context = ServerRequestContext[Any, Any]
 
-_SCHEMAS = {tool["name"]: tool["inputSchema"] for tool in TOOLS}
 _JUDGING_TOOLS = ("jev_ask", "jev_map", "jev_results", "jev_eval")
 _FIRST_WITH_LINKS = "2025-06-18"
 
@@ -47,57 +51,91 @@ class Reporter:
 
     async def _send(self, progress: float, total: float | None, message: str) -> None:
         self.last = progress
-        if "progress_token" in (self.context.meta or ()):
-            # A request that is shared with other callers can outlive this one's connection.
-            with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
-                await self.context.session.report_progress(progress, total, message)
+        # A request that is shared with other callers can outlive this one's connection.
+        with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
+            await self.context.session.report_progress(progress, total, message)
 
 
-async def _ask(judge: Judge, given: Json, reporter: Reporter) -> Json:
-    await reporter.step("Asking Jev")
-    return await ask(
-        judge, given["state"], given.get("questions"), given.get("set"), given.get("model"),
-        cache=given.get("cache", True), notify=reporter.step,
-    )  # fmt: skip
+async def _ask(jev: AsyncJev, given: Json) -> Json:
+    if jev.scope.notify:
+        await jev.scope.notify("Asking Jev")
+    return (await jev.ask(**given)).to_json()
 
 
-async def _evaluate(judge: Judge, given: Json, reporter: Reporter) -> Json:
-    return for_an_agent((await evaluate(judge, EvalOptions(**given), reporter.count)).report)
+async def _map(jev: AsyncJev, given: Json) -> Json:
+    result: Run | DryRun = await jev.map(**given)
+    if isinstance(result, DryRun):
+        return screen.dry_run(result)
+    return screen.run_summary(await asyncio.to_thread(result.summary), result.top)
 
 
-_JOBS: dict[str, Callable[[Judge, Json, Reporter], Awaitable[Json]]] = {
-    "jev_ask": _ask,
-    "jev_map": lambda judge, given, reporter: map_items(judge, MapOptions(**given), reporter.count),
-    "jev_results": lambda judge, given, _: asyncio.to_thread(results, judge, Query(**given)),
-    "jev_review": lambda judge, given, _: asyncio.to_thread(review, judge, given, given.get("by", "agent")),
-    "jev_eval": _evaluate,
-    "jev_history": lambda judge, given, _: asyncio.to_thread(history, judge, HistoryQuery(**given), judge.project),
-    "jev_usage": lambda judge, given, _: asyncio.to_thread(usage, judge, **given),
-    "jev_models": lambda judge, _given, _: list_models(judge),
+async def _results(jev: AsyncJev, given: Json) -> Json:
+    return screen.page(await jev.results(**given), ResultsOptions.of(given))
+
+
+async def _review(jev: AsyncJev, given: Json) -> Json:
+    return screen.review(await jev.review(**given | {"by": given.get("by") or "agent"}))
+
+
+async def _evaluate(jev: AsyncJev, given: Json) -> Json:
+    return screen.evaluation(await jev.evaluate(**given))
+
+
+async def _history(jev: AsyncJev, given: Json) -> Json:
+    return screen.history(await jev.history(**given), HistoryOptions.of(given).offset)
+
+
+async def _usage(jev: AsyncJev, given: Json) -> Json:
+    return (await jev.usage(**given)).to_json()
+
+
+async def _models(jev: AsyncJev, _given: Json) -> Json:
+    return (await jev.models()).to_json()
+
+
+_TOOLS: dict[str, tuple[type[Options], Callable[[AsyncJev, Json], Awaitable[Json]]]] = {
+    "jev_ask": (AskOptions, _ask),
+    "jev_map": (MapOptions, _map),
+    "jev_results": (ResultsOptions, _results),
+    "jev_review": (ReviewOptions, _review),
+    "jev_eval": (EvalOptions, _evaluate),
+    "jev_history": (HistoryOptions, _history),
+    "jev_usage": (UsageOptions, _usage),
+    "jev_models": (ModelsOptions, _models),
 }
 
 
 def is_tool(name: str) -> bool:
-    return name in _JOBS
+    return name in _TOOLS
 
 
-async def call_tool(open_judge: Callable[[], Awaitable[Judge]], context: Context, name: str, given: Json) -> Json:
+async def run_tool(jev: AsyncJev, name: str, given: Json) -> Json:
+    """The session checks the values. Checked here are only the names, and the limits that hold for tools alone."""
+    options, job = _TOOLS[name]
+    options.check_names(given)
+    for argument, value in given.items():
+        declared(options)[argument].check_for_tool(value)
+    return await job(jev, given)
+
+
+async def call_tool(open_session: Callable[[], Awaitable[AsyncJev]], context: Context, name: str, given: Json) -> Json:
     try:
-        judge = await open_judge()
-        result = await _JOBS[name](judge, check_arguments(_SCHEMAS[name], given), Reporter(context))
+        jev = await open_session()
+        if "progress_token" in (context.meta or ()):
+            reporter = Reporter(context)
+            jev = jev.within(progress=reporter.count, notify=reporter.step)
+        result = await run_tool(jev, name, given)
     except JevError as error:
         return _failure(error)
     except Exception as error:
         logging.getLogger(__name__).exception("%s failed", name)
-        return _failure(
-            JevError(
-                "invalid_response",
-                f"A fault in jev itself ({type(error).__name__}). The server's log has the details.",
-            )
-        )
+        message = f"A fault in jev itself ({type(error).__name__}). The server's log has the details."
+        return _failure(JevError("invalid_response", message))
     text = encode(result)
     if name in _JUDGING_TOOLS:
-        judge.records.later(lambda: judge.store.ledger.add_context(0, estimate_tokens(encode(given) + text)))
+        jev.store.writer.submit_background(
+            lambda: jev.store.ledger.add_context(exchanged_tokens=estimate_tokens(encode(given) + text))
+        )
     content = [{"type": "text", "text": text}]
     call_id = result["bridge"].get("call_id") if name == "jev_ask" else None
     if call_id and context.protocol_version >= _FIRST_WITH_LINKS:

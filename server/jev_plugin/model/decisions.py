@@ -50,6 +50,11 @@ class Judgment(msgspec.Struct, frozen=True, gc=False):
         pairs = zip(self.question.outcomes, self.answer.distribution, strict=True)
         return {outcome: round(probability, 6) for outcome, probability in pairs}
 
+    @property
+    def shown_gate(self) -> str | None:
+        """In an export, a label takes the place of the gate."""
+        return "reviewed" if self.gate and self.review in ("reviewed", "corrected") else self.gate
+
     def to_json(self) -> Json:
         """The API's shape of the answer. A correction takes its place, and holds it under `corrected_from`."""
         question = self.question
@@ -58,8 +63,7 @@ class Judgment(msgspec.Struct, frozen=True, gc=False):
             label = self.decision if isinstance(question, Choice) else self.outcome
             shape = {"type": question.type, question.type: label, "corrected_from": shape}
         if self.gate:
-            is_labelled = self.review in ("reviewed", "corrected")
-            shape["gate"] = "reviewed" if is_labelled else self.gate
+            shape["gate"] = self.shown_gate
             if isinstance(question, Noul):
                 shape["decision"] = self.decision  # a threshold can turn it, so the number alone does not tell
         return shape

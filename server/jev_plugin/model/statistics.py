@@ -5,8 +5,6 @@ from collections.abc import Sequence
 
 import msgspec
 
-from jev_plugin.jsontext import Json
-
 _Z_95 = 1.959963984540054
 
 
@@ -60,15 +58,6 @@ def binomial_tail(hits: int, n: int, rate: float) -> float:
 def paired_p_value(fixed: int, broke: int) -> float:
     """McNemar's exact test: the chance of so uneven a split if each change were a coin toss."""
     return min(1.0, 2 * binomial_tail(max(fixed, broke), fixed + broke, 0.5))
-
-
-def percentiles(values: Sequence[float]) -> Json:
-    """Nearest rank."""
-    ordered = sorted(values)
-    return {
-        name: round(ordered[math.ceil(share * len(ordered)) - 1], 2) if ordered else None
-        for name, share in (("p50", 0.5), ("p95", 0.95), ("max", 1))
-    }
 
 
 def _estimate(value: float, n: int, low: float, high: float) -> Estimate:

@@ -1,13 +1,14 @@
 """Tuned thresholds, and what they make of an answer."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from jev_plugin.jsontext import digest, encode
 from jev_plugin.model.answers import Answer
 from jev_plugin.model.questions import Question, Questions
 
 Gate = Literal["accepted", "rejected", "review"]
+GATES: tuple[Gate, ...] = get_args(Gate)
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,11 @@ class Threshold:
     confidence: float | None = None
     n: int | None = None
     checksum: str | None = None  # of all the fields above, so that an edit by hand ends the guarantee
+
+    @classmethod
+    def cut_at(cls, probability: float) -> "Threshold":
+        """Decides a noul as yes from here up, and as no below."""
+        return cls(accept=probability, reject=1)
 
     @property
     def is_guaranteed(self) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePath
 
@@ -31,6 +31,10 @@ class Workspace:
     confined: bool
     added: tuple[Path, ...] = ()  # folders that the client allows too
     started_in: Path | None = None  # the project that the agent left for a worktree; it stays allowed, with its rules
+
+    def starting_from(self, folder: Path) -> "Workspace":
+        """For reading a run's source again. The run may have been made in another folder of the same project."""
+        return self if folder == self.root else replace(self, root=folder, started_in=self.started_in or self.root)
 
     def locate(self, name: str) -> Path:
         """The absolute path with its links still in place, once its target is known to be allowed."""

@@ -1,1 +1,1 @@
-"""What was spent, what was asked, and whether it was right."""
+"""What was spent and what was asked, and whether the set-up works."""

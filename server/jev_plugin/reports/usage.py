@@ -2,94 +2,157 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import PurePath
 
+from jev_plugin.answering.budget import Budget
 from jev_plugin.jsontext import Json
-from jev_plugin.judge import Judge
-from jev_plugin.judge.work import dollars
-from jev_plugin.store.database import DAY_MS, Row, now_ms
+from jev_plugin.model.results import Result, dollars
+from jev_plugin.store import Store
 from jev_plugin.store.history import Window
-from jev_plugin.store.ledger import AMOUNTS
+from jev_plugin.store.ledger import Amounts, Subtotal
 
-_MOST_GROUPS = 10
-
-
-def window_of(days: float, project: str | None) -> Window:
-    return Window(max(0, int(now_ms() - days * DAY_MS)), project)
+_MOST_PROJECTS = 10
 
 
-def usage(judge: Judge, days: float = 7) -> Json:
-    store = judge.store
-    store.db.flush()
-    window = window_of(days, judge.project if judge.workspace.confined else None)
-    rows = store.ledger.totals(window.since)
+class DaySpend(Result):
+    day: str
+    calls: int
+    cache_hits: int
+    input_tokens: int
+    cost_usd: float
+
+
+class ModelSpend(Result):
+    resolved_model: str
+    calls: int
+    cost_usd: float
+
+
+class JobSpend(Result):
+    job: str
+    calls: int
+    cost_usd: float
+
+
+class ProjectSpend(Result):
+    project: str
+    calls: int
+    cost_usd: float
+
+
+class BudgetState(Result):
+    daily_usd: float
+    spent_today_usd: float
+    left_usd: float
+
+    @classmethod
+    def of(cls, budget: Budget) -> "BudgetState":
+        return cls(budget.daily_usd, dollars(budget.spent_today_usd()), dollars(budget.left_usd()))
+
+
+class ResentStates(Result):
+    calls: int
+    estimated_input_tokens: int
+    examples: list[str]
+
+
+class ContextAvoided(Result):
+    estimated_tokens: int
+    read_by_reference: int
+    arguments_and_results: int
+
+
+class CacheState(Result):
+    entries: int
+    bytes: int
+    ttl_days: float
+    max_entries: int
+
+
+class Usage(Result):
+    """Its `calls` are API requests and cache hits."""
+
+    window_days: float
+    calls: int
+    live_calls: int
+    cache_hits: int
+    hit_rate: float
+    errors: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float
+    saved_input_tokens: int
+    saved_usd: float
+    avg_live_latency_ms: int | None
+    by_day: list[DaySpend]
+    models: list[ModelSpend]
+    by_job: list[JobSpend]
+    by_project: list[ProjectSpend]
+    budget: BudgetState
+    resent_states: ResentStates
+    context_avoided: ContextAvoided
+    cache: CacheState
+    store: str
+    possibly_billed_usd: float = 0
+
+
+def usage_report(store: Store, budget: Budget, days: float, project: str | None) -> Usage:
+    """`project` limits only the examples of states that were sent again."""
+    window = Window.of_days(days, project)
+    rows = store.ledger.subtotals(window.since)
     total = _sum(rows)
     read_tokens, exchanged_tokens = store.ledger.context(window.since)
-    resent = store.history.resent_states(window)
-    report = {
-        "window_days": days,
-        "calls": total["calls"],
-        "live_calls": total["calls"] - total["cache_hits"],
-        "cache_hits": total["cache_hits"],
-        "hit_rate": round(total["cache_hits"] / total["calls"], 3) if total["calls"] else 0,
-        **{name: total[name] for name in ("errors", "input_tokens", "output_tokens", "cost_usd")},
-        **{name: total[name] for name in ("saved_input_tokens", "saved_usd")},
-        "avg_live_latency_ms": round(total["live_latency_ms"] / total["answered"]) if total["answered"] else None,
-        "by_day": [
-            {"day": day, **{name: sums[name] for name in ("calls", "cache_hits", "input_tokens", "cost_usd")}}
+    resent, limits = store.history.resent_states(window), store.retention.limits
+    return Usage(
+        window_days=days,
+        calls=total.calls,
+        live_calls=total.calls - total.cache_hits,
+        cache_hits=total.cache_hits,
+        hit_rate=round(total.cache_hits / total.calls, 3) if total.calls else 0,
+        errors=total.errors,
+        input_tokens=total.input_tokens,
+        output_tokens=total.output_tokens,
+        cost_usd=total.cost_usd,
+        saved_input_tokens=total.saved_input_tokens,
+        saved_usd=total.saved_usd,
+        avg_live_latency_ms=round(total.live_latency_ms / total.answered) if total.answered else None,
+        by_day=[
+            DaySpend(day, sums.calls, sums.cache_hits, sums.input_tokens, sums.cost_usd)
             for day, sums in sorted(_by(rows, "day").items())
         ],
-        "models": [
-            {"resolved_model": model, "calls": sums["answered"], "cost_usd": sums["cost_usd"]}
+        models=[
+            ModelSpend(model, sums.answered, sums.cost_usd)
             for model, sums in _by(rows, "model").items()
-            if sums["answered"] or sums["cost_usd"]
+            if sums.answered or sums.cost_usd
         ],
-        "by_job": [
-            {"job": job, "calls": sums["calls"], "cost_usd": sums["cost_usd"]} for job, sums in _by(rows, "job").items()
+        by_job=[JobSpend(job, sums.calls, sums.cost_usd) for job, sums in _by(rows, "job").items()],
+        by_project=[
+            ProjectSpend(PurePath(path).name or path, sums.calls, sums.cost_usd)
+            for path, sums in islice(_by(rows, "project").items(), _MOST_PROJECTS)
         ],
-        "by_project": [
-            {
-                "project": PurePath(project).name or project,
-                "calls": sums["calls"],
-                "cost_usd": sums["cost_usd"],
-            }
-            for project, sums in list(_by(rows, "project").items())[:_MOST_GROUPS]
-        ],
-        "budget": budget(judge),
-        "resent_states": {
-            "calls": sum(row["extra_calls"] for row in resent),
-            "estimated_input_tokens": sum(row["extra_tokens"] for row in resent),
-            "examples": [row["id"] for row in resent[:3]],
-        },
-        "context_avoided": {
-            "estimated_tokens": read_tokens - exchanged_tokens,
-            "read_by_reference": read_tokens,
-            "arguments_and_results": exchanged_tokens,
-        },
-        "cache": store.cache.describe(),
-        "store": "sqlite",
-    }
-    return report | ({"possibly_billed_usd": total["unconfirmed_usd"]} if total["unconfirmed_usd"] else {})
+        budget=BudgetState.of(budget),
+        resent_states=ResentStates(
+            calls=sum(state.extra_calls for state in resent),
+            estimated_input_tokens=sum(state.extra_tokens for state in resent),
+            examples=[state.id for state in resent[:3]],
+        ),
+        context_avoided=ContextAvoided(read_tokens - exchanged_tokens, read_tokens, exchanged_tokens),
+        cache=CacheState(store.cache.count(), store.db.size_in_bytes(), limits.cache_ttl_days, int(limits.cache_max)),
+        store="sqlite",
+        possibly_billed_usd=total.unconfirmed_usd,
+    )
 
 
-def budget(judge: Judge) -> Json:
-    return {
-        "daily_usd": judge.settings.daily_budget_usd,
-        "spent_today_usd": dollars(judge.budget.spent_today_usd()),
-        "left_usd": dollars(judge.budget.left_usd()),
-    }
+def _sum(rows: Sequence[Subtotal]) -> Amounts:
+    sums: Json = {name: dollars(sum(getattr(row, name) for row in rows)) for name in Amounts.__struct_fields__}
+    return Amounts(**sums)
 
 
-def _sum(rows: Sequence[Row]) -> Json:
-    sums = {name: dollars(sum(row[name] for row in rows)) for name in AMOUNTS}
-    return sums | {"calls": sums["answered"] + sums["cache_hits"] + sums["errors"]}
-
-
-def _by(rows: Sequence[Row], column: str) -> dict[str, Json]:
-    """The dearest first."""
+def _by(rows: Sequence[Subtotal], column: str) -> dict[str, Amounts]:
+    """The sums for each value of a column, the costliest first."""
     groups = defaultdict(list)
     for row in rows:
-        groups[row[column]].append(row)
-    return dict(
-        sorted(((name, _sum(members)) for name, members in groups.items()), key=lambda pair: -pair[1]["cost_usd"])
-    )
+        groups[getattr(row, column)].append(row)
+    sums = {name: _sum(members) for name, members in groups.items()}
+    return dict(sorted(sums.items(), key=lambda pair: -pair[1].cost_usd))

@@ -93,6 +93,11 @@ class Source:
         return self.unit == "row" and self._locations.is_one_document
 
     @property
+    def is_in_memory(self) -> bool:
+        """Whether reading it again gives the same items, whatever has happened on the disk."""
+        return self._spec.items is not None or self._locations.is_one_document
+
+    @property
     def fingerprint(self) -> str:
         """Of the names and bytes that were read. Stored runs hold it, so its recipe must not change."""
         return self._found.contents.hexdigest()

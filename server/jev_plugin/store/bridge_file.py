@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from jev_plugin.errors import invalid
+from jev_plugin.jsontext import Json
 from jev_plugin.store.database import Database, Row, open_read_only
 
 _QUERIES = {
@@ -16,7 +17,7 @@ _QUERIES = {
 }
 
 
-def read_bridge_table(path: Path, table: str) -> Iterator[Row]:
+def read_bridge_table(path: Path, table: str) -> Iterator[Json]:
     """Its first release had no history, so a missing table is an empty one."""
     try:
         with closing(open_read_only(path)) as connection:
@@ -25,12 +26,11 @@ def read_bridge_table(path: Path, table: str) -> Iterator[Row]:
             if not {"calls", "cache"} <= tables:
                 raise invalid(f"{path} is not a jev-bridge database: it lacks the calls and cache tables.")
             if table in tables:
-                yield from connection.execute(_QUERIES[table])
+                yield from map(dict, connection.execute(_QUERIES[table]))
     except sqlite3.Error as error:
         raise invalid(f"Cannot read {path} as a jev-bridge database: {error}. Name its jev.db.") from None
 
 
 def claim_import(db: Database, origin: str) -> bool:
     """False if this row has been imported before."""
-    with db.write() as connection:
-        return connection.execute("INSERT OR IGNORE INTO imported VALUES (?)", [origin]).rowcount == 1
+    return db.change("INSERT OR IGNORE INTO imported VALUES (?)", [origin]) == 1

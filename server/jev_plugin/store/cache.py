@@ -1,26 +1,38 @@
 """One answer per question, what each alias last resolved to, and the verdicts of layout checks."""
 
-import json
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import lru_cache, partial
 
-from jev_plugin.jsontext import Json, encode
-from jev_plugin.store.database import DAY_MS, Database, now_ms, placeholders
+import msgspec
+
+from jev_plugin.clock import DAY_MS, now_ms
+from jev_plugin.model.results import LayoutCheck
+from jev_plugin.store.database import Database, placeholders
 from jev_plugin.store.retention import Retention
+from jev_plugin.store.writer import Writer
 
-_KEYS_PER_QUERY = 500
-_USE_RESOLUTION_MS = 1_000  # a second hit within this time does not rewrite the row
+_KEYS_PER_QUERY = 1_024
 
 
-class Entry(NamedTuple):
-    answer: str
+class CachedAnswer(msgspec.Struct, array_like=True, gc=False):
+    answer: str  # JSON
     input_tokens: float  # this answer's share of the request that bought it
     output_tokens: float
+    used_at: int
+
+
+class Alias(msgspec.Struct):
+    version: str
+    seen_at: int
+
+
+_decode_found = msgspec.json.Decoder(dict[int, CachedAnswer]).decode
 
 
 class Cache:
-    def __init__(self, db: Database, retention: Retention) -> None:
+    def __init__(self, db: Database, writer: Writer, retention: Retention) -> None:
         self._db = db
+        self._writer = writer
         self._retention = retention
 
     def keys(self, scope: str, state: str, questions: Sequence[str]) -> list[bytes]:
@@ -34,75 +46,65 @@ class Cache:
             keys.append(of_question.digest())
         return keys
 
-    def get(self, keys: Sequence[bytes], max_age_ms: float, work: bytes | None) -> dict[bytes, Entry]:
-        """`work` names the run that needs these answers, so that eviction spares them until it has finished."""
-        now = now_ms()
-        oldest = now - min(max_age_ms, self._retention.limits["cache_ttl_days"] * DAY_MS)
-        found, used = {}, []
+    def get(self, keys: Sequence[bytes], since: float) -> list[CachedAnswer | None]:
+        """For each key, the answer that was bought at or after `since` and has not expired."""
+        since = max(since, now_ms() + 1 - self._retention.limits.cache_ttl_days * DAY_MS)
+        answers: list[CachedAnswer | None] = []
         for start in range(0, len(keys), _KEYS_PER_QUERY):
             some = keys[start : start + _KEYS_PER_QUERY]
-            for key, answer, input_tokens, output_tokens, used_at in self._db.rows(
-                "SELECT key, answer, input_tokens, output_tokens, used_at FROM answers "
-                f"WHERE key IN ({placeholders(some)}) AND created_at > ?",
-                [*some, oldest],
-            ):
-                found[key] = Entry(answer, input_tokens, output_tokens)
-                if now - used_at > _USE_RESOLUTION_MS:
-                    used.append(key)
-        if used:
-            self._db.defer(lambda: self._mark_used(used, now, work))
-        return found
+            found = _decode_found(self._db.value(_lookup_query(len(some)), [*some, since]))
+            answers += map(found.get, range(len(some)))
+        return answers
 
-    def put(self, keys: Sequence[bytes], entries: Sequence[Entry], work: bytes | None) -> None:
+    def put(self, keys: Sequence[bytes], answers: Sequence[str], tokens: tuple[int, int], work: bytes | None) -> None:
+        """`work` names the run that needs these answers, so that eviction spares them until it has finished."""
         now = now_ms()
-        with self._db.write() as connection:
-            connection.executemany(
-                "INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?, ?)",
-                [(key, *entry, now, now, work) for key, entry in zip(keys, entries, strict=True)],
-            )
+        input_share, output_share = tokens[0] / len(keys), tokens[1] / len(keys)
+        rows = [
+            (key, answer, input_share, output_share, now, now, work) for key, answer in zip(keys, answers, strict=True)
+        ]
+        self._db.insert("INSERT OR REPLACE INTO answers", rows)
         self._retention.answers_added(len(keys))
 
-    def alias(self, endpoint: str, name: str) -> tuple[str, int] | None:
-        """The version that last answered to `name`, and how many milliseconds ago."""
-        row = self._db.row("SELECT version, seen_at FROM aliases WHERE endpoint = ? AND name = ?", [endpoint, name])
-        return None if row is None else (row[0], now_ms() - row[1])
+    def mark_used(self, keys: Sequence[bytes], work: bytes | None) -> None:
+        sql = "UPDATE answers SET used_at = ?, work = coalesce(?, work) WHERE key IN ({})"
+        for start in range(0, len(keys), _KEYS_PER_QUERY):
+            some = keys[start : start + _KEYS_PER_QUERY]
+            change = partial(self._db.change, sql.format(placeholders(len(some))), [now_ms(), work, *some])
+            self._writer.submit_background(change)
+
+    def alias(self, endpoint: str, name: str) -> Alias | None:
+        rows = self._db.rows("SELECT version, seen_at FROM aliases WHERE endpoint = ? AND name = ?", [endpoint, name])
+        return Alias(*rows[0]) if rows else None
 
     def remember_alias(self, endpoint: str, name: str, version: str) -> None:
-        with self._db.write() as connection:
-            connection.execute(
-                "INSERT OR REPLACE INTO aliases VALUES (?, ?, ?, ?)", [endpoint, name, version, now_ms()]
-            )
+        self._db.change("INSERT OR REPLACE INTO aliases VALUES (?, ?, ?, ?)", [endpoint, name, version, now_ms()])
 
-    def layout_check(self, work: str) -> Json | None:
+    def layout_check(self, work: str) -> LayoutCheck | None:
         report = self._db.value("SELECT report FROM layout_checks WHERE key = ?", [self._db.fingerprint(work)])
-        return None if report is None else dict(json.loads(report))
+        return None if report is None else msgspec.json.decode(report, type=LayoutCheck)
 
-    def remember_layout_check(self, work: str, report: Json) -> None:
-        with self._db.write() as connection:
-            connection.execute(
-                "INSERT OR REPLACE INTO layout_checks VALUES (?, ?)",
-                [self._db.fingerprint(work), encode(report)],
-            )
+    def remember_layout_check(self, work: str, check: LayoutCheck) -> None:
+        report = msgspec.json.encode(check).decode()
+        self._db.change("INSERT OR REPLACE INTO layout_checks VALUES (?, ?)", [self._db.fingerprint(work), report])
 
-    def describe(self) -> Json:
-        return {
-            "entries": self._db.value("SELECT count(*) FROM answers"),
-            "bytes": self._db.size_in_bytes(),
-            "ttl_days": self._retention.limits["cache_ttl_days"],
-            "max_entries": int(self._retention.limits["cache_max"]),
-        }
+    def count(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM answers"))
 
     def clear(self) -> int:
-        with self._db.write() as connection:
-            removed = connection.execute("DELETE FROM answers").rowcount
-            connection.execute("DELETE FROM aliases")
-            connection.execute("DELETE FROM layout_checks")
-        self._db.erase_log()
+        def delete() -> int:
+            self._db.change("DELETE FROM aliases")
+            self._db.change("DELETE FROM layout_checks")
+            return self._db.change("DELETE FROM answers")
+
+        removed = self._writer.commit(delete)
+        self._db.shrink()
         return removed
 
-    def _mark_used(self, keys: list[bytes], now: int, work: bytes | None) -> None:
-        with self._db.write() as connection:
-            connection.executemany(
-                "UPDATE answers SET used_at = ?, work = coalesce(?, work) WHERE key = ?",
-                [(now, work, key) for key in keys],
-            )
+
+@lru_cache(maxsize=16)
+def _lookup_query(key_count: int) -> str:
+    """The answers come as one JSON object, by position: fetching row by row takes longer than finding them."""
+    numbered_keys = ",".join(f"({position},?)" for position in range(key_count))
+    return f"""SELECT json_group_object(CAST(column1 AS TEXT), json_array(answer, input_tokens, output_tokens, used_at))
+               FROM (VALUES {numbered_keys}) CROSS JOIN answers ON key = column2 WHERE created_at >= ?"""

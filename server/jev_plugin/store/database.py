@@ -6,27 +6,34 @@ import secrets
 import sqlite3
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from jev_plugin.errors import JevError
-from jev_plugin.store.migrations import APPLICATION_ID, MIGRATIONS
+from jev_plugin.store.migrations import APPLICATION_ID, FORMAT, migrate
 
+T = TypeVar("T")
 Row = sqlite3.Row
 Parameters = Sequence[Any] | Mapping[str, Any]
 
-DAY_MS = 86_400_000
-HOUR_MS = 3_600_000
-_LOCK_WAIT_S = 5.0
-_MOST_DEFERRED = 50_000  # bounds memory while the file cannot be written
+LOCK_WAIT_S = 5.0
+_MOST_PARAMETERS = 30_000  # SQLite takes 32,766 in one statement
 _HASH_KEY_BYTES = 32
+_PRAGMAS = (
+    "synchronous = NORMAL",
+    "secure_delete = ON",
+    "foreign_keys = ON",
+    "cache_size = -4000",  # kilobytes, for each thread
+    "wal_autocheckpoint = 4000",
+)
 _FIXES = {
     "SQLITE_BUSY": "Another program holds it locked; close that program.",
     "SQLITE_READONLY": "Make the file and its folder writable.",
-    "SQLITE_CONSTRAINT": "The history was cleared during this run. Run it again; cached answers are free.",
     "SQLITE_FULL": "Free some disk space.",
     "SQLITE_IOERR": "Check that the disk has space and works.",
     "SQLITE_CORRUPT": "It was left as it is. Move it aside to start afresh.",
@@ -34,27 +41,36 @@ _FIXES = {
 }
 
 
-def now_ms() -> int:
-    return int(time.time() * 1000)
+class Unavailable(JevError):
+    """The file cannot be used at present, whatever is asked of it. `retryable` means that it is only locked."""
+
+    def __init__(self, message: str, *, is_locked: bool = False) -> None:
+        super().__init__("storage", message, retryable=is_locked)
 
 
-def placeholders(values: Sequence[object]) -> str:
-    return ",".join("?" * len(values))
+class Health(msgspec.Struct):
+    format: int
+    sqlite: str
+    damage: str | None
+
+
+def placeholders(count: int) -> str:
+    return ",".join("?" * count)
 
 
 def open_read_only(path: Path) -> sqlite3.Connection:
     """Unlike an ordinary connection, this one does not fold the write-ahead log into the file as it closes."""
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=_LOCK_WAIT_S)
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=LOCK_WAIT_S)
 
 
 class Database:
+    """Each thread has its own connection. Any thread may read; only the `Writer`'s thread changes anything."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._hash_key_path = path.with_name(path.name + ".key")
-        self._hash_key = b""
+        self._hasher: hashlib.blake2b | None = None
         self._local = threading.local()
-        self._deferred: deque[Callable[[], object]] = deque()
-        self._flushing = threading.Lock()
 
     def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
         try:
@@ -62,65 +78,74 @@ class Database:
         except (sqlite3.Error, OSError) as error:
             raise self._failure(error) from None
 
-    def row(self, sql: str, parameters: Parameters = ()) -> Row | None:
-        return next(iter(self.rows(sql, parameters)), None)
-
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
-        row = self.row(sql, parameters)
-        return None if row is None else row[0]
+        rows = self.rows(sql, parameters)
+        return rows[0][0] if rows else None
+
+    def values(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        return [row[0] for row in self.rows(sql, parameters)]
+
+    def all(self, kind: type[T], sql: str, parameters: Parameters = ()) -> list[T]:
+        """Each row as a `kind`, whose fields have the columns' names."""
+        return [msgspec.convert(dict(row), kind, strict=False) for row in self.rows(sql, parameters)]
+
+    def one(self, kind: type[T], sql: str, parameters: Parameters = ()) -> T | None:
+        return next(iter(self.all(kind, sql, parameters)), None)
+
+    def change(self, sql: str, parameters: Parameters = ()) -> int:
+        """Returns the number of rows that it changed."""
+        connection = self._connection()
+        assert connection.in_transaction, "changes go through the writer"
+        try:
+            return connection.execute(sql, parameters).rowcount
+        except sqlite3.Error as error:
+            raise self._failure(error) from None
+
+    def insert(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
+        """`statement` is an INSERT without its VALUES.
+
+        Many rows go in one statement, because `executemany` queues for Python's lock again after every row.
+        """
+        if not rows:
+            return
+        one_row = f"({placeholders(len(rows[0]))})"
+        most_rows = _MOST_PARAMETERS // len(rows[0])
+        start = 0
+        while left := min(len(rows) - start, most_rows):
+            # Powers of two make few distinct statements, so SQLite has compiled each of them already.
+            count = 1 << (left.bit_length() - 1)
+            values = list(chain.from_iterable(rows[start : start + count]))
+            self.change(f"{statement} VALUES {','.join([one_row] * count)}", values)
+            start += count
 
     @contextmanager
-    def write(self) -> Iterator[sqlite3.Connection]:
-        """One transaction under the write lock. Inside another, it is part of that one."""
+    def transaction(self) -> Iterator[None]:
         try:
             connection = self._connection()
-            if connection.in_transaction:
-                yield connection
-                return
             connection.execute("BEGIN IMMEDIATE")
             with connection:
-                yield connection
+                yield
         except (sqlite3.Error, OSError) as error:
             raise self._failure(error) from None
 
-    def defer(self, write: Callable[[], object]) -> None:
-        """Queue a write for the next `flush`."""
-        if len(self._deferred) < _MOST_DEFERRED:
-            self._deferred.append(write)
-
-    def flush(self, *, wait: bool = True) -> bool:
-        """Whether all was written. What cannot be written now stays queued."""
-        if not self._deferred:
-            return True
-        if not self._flushing.acquire(blocking=wait):
-            return False
-        try:
-            with self._lock_wait(_LOCK_WAIT_S if wait else 0):
-                while batch := list(self._deferred):
-                    with self.write():
-                        for write in batch:
-                            write()
-                    for _ in batch:
-                        self._deferred.popleft()
-        except JevError:
-            return False
-        finally:
-            self._flushing.release()
-        return True
+    def wait_for_locks(self, seconds: float) -> None:
+        self.rows(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
 
     def hasher(self) -> "hashlib.blake2b":
         """Keyed from a separate file, so that a copy of the database cannot confirm a guess at a text."""
-        if not self._hash_key:
+        if self._hasher is None:
             self.rows("SELECT 1")
-        return hashlib.blake2b(key=self._hash_key, digest_size=16)
+        assert self._hasher is not None
+        return self._hasher.copy()
 
     def fingerprint(self, text: str) -> bytes:
         hasher = self.hasher()
         hasher.update(text.encode(errors="surrogatepass"))
         return hasher.digest()
 
-    def erase_log(self) -> None:
-        """Deleted text lingers in the write-ahead log until that is emptied."""
+    def shrink(self) -> None:
+        """Gives the space of deleted rows back to the disk, and empties the log, where deleted text lingers."""
+        self.rows("VACUUM")
         self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def files(self) -> list[Path]:
@@ -129,27 +154,16 @@ class Database:
     def size_in_bytes(self) -> int:
         return int(self.value("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"))
 
-    def health(self) -> dict[str, Any]:
-        with self.write() as connection:
-            version = connection.execute("PRAGMA user_version").fetchone()[0]
-            connection.execute(f"PRAGMA user_version = {version}")  # proves that it can be written
-        return {
-            "format": version,
-            "sqlite": sqlite3.sqlite_version,
-            "check": self.value("PRAGMA quick_check(1)"),
-        }
+    def health(self) -> Health:
+        with self.transaction():
+            self.change(f"PRAGMA user_version = {FORMAT}")  # proves that it can be written
+        check = self.value("PRAGMA quick_check(1)")
+        return Health(FORMAT, sqlite3.sqlite_version, None if check == "ok" else check)
 
     def close(self) -> None:
+        """Closes this thread's connection. The next use opens another."""
         if connection := self._local.__dict__.pop("connection", None):
             connection.close()
-
-    @contextmanager
-    def _lock_wait(self, seconds: float) -> Iterator[None]:
-        self.rows(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
-        try:
-            yield
-        finally:
-            self.rows(f"PRAGMA busy_timeout = {_LOCK_WAIT_S * 1000:.0f}")
 
     def _connection(self) -> sqlite3.Connection:
         try:
@@ -165,8 +179,8 @@ class Database:
         # A writer that was killed can leave a journal that only a writable connection can recover.
         with suppress(sqlite3.OperationalError), closing(open_read_only(self.path)) as preview:
             preview.execute("PRAGMA busy_timeout = 100")
-            self._version(preview)
-        connection = sqlite3.connect(self.path, timeout=_LOCK_WAIT_S, isolation_level=None)
+            self._format_of(preview)
+        connection = sqlite3.connect(self.path, timeout=LOCK_WAIT_S, isolation_level=None)
         try:
             self._prepare(connection)
         except BaseException:
@@ -176,30 +190,19 @@ class Database:
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
         connection.row_factory = Row
-        version = self._version(connection)
+        is_current = self._format_of(connection) == FORMAT
         _switch_to_wal(connection)
-        for pragma in (
-            "synchronous = NORMAL",
-            "secure_delete = ON",
-            "foreign_keys = ON",
-            "cache_size = -4000",  # for each thread
-            "wal_autocheckpoint = 8000",
-        ):
+        for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
-        if version < len(MIGRATIONS) or not self._hash_key_path.exists():
-            connection.execute("BEGIN IMMEDIATE")
-            with connection:
-                self._migrate(connection)
-                self._create_hash_key()
-        self._hash_key = self._hash_key_path.read_bytes()[:_HASH_KEY_BYTES]
-
-    def _migrate(self, connection: sqlite3.Connection) -> None:
-        # Asked again under the lock: another process may have migrated meanwhile.
-        for step in MIGRATIONS[self._version(connection) :]:
-            for statement in step.split("\n\n"):
-                connection.execute(statement)
-        connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+        if is_current and self._hash_key_path.exists():
+            self._read_hash_key()
+            return
+        connection.execute("BEGIN IMMEDIATE")
+        with connection:
+            self._create_hash_key()
+            self._read_hash_key()
+            # Asked again under the lock: another process may have migrated meanwhile.
+            migrate(connection, self._format_of(connection), self.fingerprint)
 
     def _create_hash_key(self) -> None:
         if not self._hash_key_path.exists():
@@ -208,31 +211,35 @@ class Database:
             draft.write_bytes(secrets.token_bytes(_HASH_KEY_BYTES))
             draft.replace(self._hash_key_path)
 
-    def _version(self, connection: sqlite3.Connection) -> int:
+    def _read_hash_key(self) -> None:
+        self._hasher = hashlib.blake2b(key=self._hash_key_path.read_bytes()[:_HASH_KEY_BYTES], digest_size=16)
+
+    def _format_of(self, connection: sqlite3.Connection) -> int:
         owner, version, tables = connection.execute(
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
             "FROM pragma_application_id, pragma_user_version"
         ).fetchone()
         if owner != APPLICATION_ID and (owner or version or tables):
-            raise JevError(
-                "storage",
+            raise Unavailable(
                 f"{self.path} belongs to another program and was left untouched. Point TYPESAFE_DB at another "
-                "file, or unset it. `jev import` reads a jev-bridge database.",
+                "file, or unset it. `jev import` reads a jev-bridge database."
             )
-        if version > len(MIGRATIONS):
-            raise JevError("storage", f"{self.path} was written by a newer jev and was left untouched. Update jev.")
+        if version > FORMAT:
+            raise Unavailable(f"{self.path} was written by a newer jev and was left untouched. Update jev.")
         return int(version)
 
     def _failure(self, error: sqlite3.Error | OSError) -> JevError:
+        if isinstance(error, sqlite3.IntegrityError):
+            return JevError("storage", "The history was cleared meanwhile. Run it again; cached answers are free.")
         code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
         fix = _FIXES.get(code, "Check JEV_HOME and TYPESAFE_DB, and that you can write there.")
         reason = getattr(error, "strerror", None) or error
-        return JevError("storage", f"Cannot use {self.path}: {reason}. {fix}", retryable=code == "SQLITE_BUSY")
+        return Unavailable(f"Cannot use {self.path}: {reason}. {fix}", is_locked=code == "SQLITE_BUSY")
 
 
 def _switch_to_wal(connection: sqlite3.Connection) -> None:
     """The busy timeout does not cover this switch, so processes that start together must retry it."""
-    deadline = time.monotonic() + _LOCK_WAIT_S
+    deadline = time.monotonic() + LOCK_WAIT_S
     while True:
         try:
             connection.execute("PRAGMA journal_mode = WAL")

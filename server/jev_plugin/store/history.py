@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
+from jev_plugin.clock import DAY_MS, now_ms
+from jev_plugin.errors import invalid, shortened
 from jev_plugin.jsontext import encode
-from jev_plugin.model.answers import Answer, encode_answers
+from jev_plugin.model.answers import Answer, decode_answers, encode_answers
 from jev_plugin.model.questions import Questions, questions_from_json, questions_to_json
-from jev_plugin.store.database import Database, Row
+from jev_plugin.store.database import Database
 from jev_plugin.store.retention import Retention
 
 _SINGLE = "job NOT IN ('map', 'eval')"
@@ -31,11 +34,11 @@ FILTERS = {
 }
 _WINDOW = "ts >= :since AND listed AND (:project IS NULL OR project = :project)"
 _MATCHING_TEXTS = "(SELECT id FROM texts WHERE body LIKE :json_pattern ESCAPE '!')"
-_MATCHING_ITEMS = "(SELECT id FROM item_texts WHERE body LIKE :json_pattern ESCAPE '!')"
+_MATCHING_ITEMS = "(SELECT hash FROM item_texts WHERE body LIKE :json_pattern ESCAPE '!')"
 _SEARCH = f"""(state_id IN {_MATCHING_TEXTS} OR questions_id IN {_MATCHING_TEXTS}
     OR id LIKE :pattern ESCAPE '!' OR error LIKE :pattern ESCAPE '!'
     OR (job = 'map' AND has_text AND EXISTS (
-        SELECT 1 FROM run_answers WHERE run = seq AND question = 0 AND text_id IN {_MATCHING_ITEMS}))
+        SELECT 1 FROM run_answers WHERE run = seq AND question = 0 AND text_hash IN {_MATCHING_ITEMS}))
     OR seq IN (SELECT call FROM reviews WHERE note LIKE :pattern ESCAPE '!'))"""
 
 
@@ -44,23 +47,13 @@ def audit_order(position: str, seed: str) -> str:
     return f"(({position}) + ({seed}) % 1000000007) * 2654435761 & 4294967295"
 
 
-@dataclass(slots=True)
-class Call:
-    id: str
-    ts: int
-    project: str
-    job: str
-    session: str
-    client: str | None
-    requested_model: str | None
-    state: str | None = None  # JSON, masked
-    questions: Questions | None = None  # masked
-    answers: Sequence[Answer] | None = None
+class Ending(msgspec.Struct, kw_only=True):
+    """How a call went."""
+
     resolved_model: str | None = None
     request_id: str | None = None
     cached: bool = False
-    forced: bool = False
-    status: int = 0
+    status: int = 0  # the HTTP status; 0 when no reply came
     error: str | None = None
     latency_ms: float = 0
     attempts: int | None = None
@@ -69,72 +62,141 @@ class Call:
     cost_usd: float = 0
 
 
-_PLAIN_FIELDS = tuple(name for name in Call.__slots__ if name not in ("state", "questions", "answers"))
+class Call(Ending, kw_only=True):
+    id: str
+    ts: int
+    project: str
+    folder: str  # where its paths start from
+    job: str
+    session: str
+    client: str | None
+    requested_model: str | None
+    forced: bool
 
 
-@dataclass(frozen=True)
-class Window:
+class StoredCall(Call, kw_only=True):
+    seq: int
+    has_text: bool
+    question_count: int
+    certainty: float | None
+    state_hash: str | None
+    questions_hash: str
+    state_id: int | None
+    questions_id: int
+    answers_json: str | None = msgspec.field(name="answers")
+    verdict: str | None
+    reviewed_at: int | None
+
+    @property
+    def answers(self) -> list[Answer]:
+        return decode_answers(self.answers_json or "[]")
+
+    @property
+    def is_bulk(self) -> bool:
+        return self.job in ("map", "eval")
+
+
+class Window(msgspec.Struct, frozen=True):
     since: int
     project: str | None  # None for every project
+
+    @classmethod
+    def of_days(cls, days: float, project: str | None) -> "Window":
+        return cls(max(0, int(now_ms() - days * DAY_MS)), project)
 
     def parameters(self, **more: Any) -> dict[str, Any]:
         return {"since": self.since, "project": self.project, **more}
 
 
+class CallCounts(msgspec.Struct):
+    calls: int
+    cache_hits: int
+    errors: int
+    input_tokens: int
+    cost_usd: float
+    questions_per_live_call: float | None
+    retried_calls: int
+    uncertain: int
+    reviewed: int
+    correct: int
+    partial: int
+    incorrect: int
+
+
+class ResentState(msgspec.Struct):
+    id: str  # of one of the calls that sent it
+    extra_calls: int
+    extra_tokens: int
+
+
+class Timing(msgspec.Struct):
+    id: str
+    ts: int
+    latency_ms: float
+    cached: bool
+    failed: bool
+    retried: bool
+
+
 class History:
-    def __init__(self, db: Database, retention: Retention) -> None:
+    def __init__(self, db: Database, retention: Retention, mode: str) -> None:
         self._db = db
         self._retention = retention
+        self.mode = mode
 
-    def add(self, call: Call, mode: str) -> int:
-        has_text = mode == "full"
-        questions = call.questions or {}
-        asked = encode(questions_to_json(questions))
-        kept = asked if has_text else encode(questions_to_json({n: q.without_text() for n, q in questions.items()}))
-        with self._db.write() as connection:
-            state_hash = self._db.fingerprint(call.state) if call.state else None
-            asked_hash = self._db.fingerprint(asked)
-            values = {name: getattr(call, name) for name in _PLAIN_FIELDS} | {
-                "listed": mode != "off",
-                "has_text": has_text,
-                "question_count": len(questions),
-                "certainty": min(answer.certainty for answer in call.answers) if call.answers else None,
-                "answers": encode_answers(call.answers) if call.answers else None,
-                "state_hash": state_hash and state_hash.hex(),
-                "questions_hash": asked_hash.hex(),
-                "state_id": self._text_id(state_hash, call.state) if has_text and state_hash else None,
-                "questions_id": self._text_id(asked_hash if has_text else self._db.fingerprint(kept), kept),
-            }
-            sql = f"INSERT INTO calls ({', '.join(values)}) VALUES (:{', :'.join(values)})"
-            seq = connection.execute(sql, values).lastrowid
-        self._retention.call_added()
-        assert seq is not None
-        return seq
+    def add(self, call: Call, state: str | None, questions: Questions, answers: Sequence[Answer] = ()) -> None:
+        """`state` is masked JSON. With the history off a run is still kept, unlisted, so that it can be read."""
+        if self.mode != "off" or call.job in ("map", "eval"):
+            self._insert(call, state, questions, answers, self.mode)
 
-    def update(self, seq: int, **values: Any) -> None:
-        with self._db.write() as connection:
-            assignments = ", ".join(f"{name} = :{name}" for name in values)
-            connection.execute(f"UPDATE calls SET {assignments} WHERE seq = :seq", {**values, "seq": seq})
+    def add_imported(self, call: Call, state: str | None, questions: Questions, answers: Sequence[Answer]) -> None:
+        """The user has asked for this call, so it is listed in any mode."""
+        self._insert(call, state, questions, answers, "full" if state and self.mode == "full" else "meta")
 
-    def find(self, call_id: str, project: str | None) -> Row | None:
-        return self._db.row("SELECT * FROM calls WHERE id = ?1 AND (?2 IS NULL OR project = ?2)", [call_id, project])
+    def end(self, seq: int, ending: Ending) -> None:
+        self._update(seq, msgspec.structs.asdict(ending) | {"error": self._kept_error(ending.error)})
 
-    def state_of(self, call: Row, length: int = 2**31 - 1) -> str | None:
+    def set_review(self, seq: int, verdict: str | None, reviewed_at: int | None) -> None:
+        self._update(seq, {"verdict": verdict, "reviewed_at": reviewed_at})
+
+    def find(self, call_id: str, project: str | None) -> StoredCall | None:
+        """`project` None looks in every project."""
+        sql = "SELECT * FROM calls WHERE id = :id AND (:project IS NULL OR project = :project)"
+        return self._db.one(StoredCall, sql, {"id": call_id.strip(), "project": project})
+
+    def get(self, call_id: str, project: str | None) -> StoredCall:
+        call = self.find(call_id, project)
+        if call is None:
+            raise invalid(
+                f"No call or run has the id {shortened(call_id, 60)!r} here. It may have been pruned; jev_history "
+                "lists those that remain."
+            )
+        return call
+
+    def by_seq(self, seq: int) -> StoredCall:
+        return self._db.all(StoredCall, "SELECT * FROM calls WHERE seq = ?", [seq])[0]
+
+    def state_of(self, call: StoredCall, length: int = 2**31 - 1) -> str | None:
         """The stored JSON, or its start."""
-        body: str | None = self._db.value(
-            "SELECT substr(body, 1, ?) FROM texts WHERE id = ?", [length, call["state_id"]]
-        )
+        body: str | None = self._db.value("SELECT substr(body, 1, ?) FROM texts WHERE id = ?", [length, call.state_id])
         return body
 
-    def questions_of(self, call: Row) -> Questions:
+    def questions_of(self, call: StoredCall) -> Questions:
         """Where no text was kept, these have only the shape of the questions."""
-        return questions_from_json(
-            json.loads(self._db.value("SELECT body FROM texts WHERE id = ?", [call["questions_id"]]))
-        )
+        body = self._db.value("SELECT body FROM texts WHERE id = ?", [call.questions_id])
+        return questions_from_json(json.loads(body))
+
+    def wordings_of(self, call: StoredCall) -> list[str]:
+        """A hash of each question. Without text, questions can be told apart only as members of their request."""
+        return [
+            self._db.fingerprint(question.wire if call.has_text else f"{call.questions_hash} {name}").hex()
+            for name, question in self.questions_of(call).items()
+        ]
 
     def page(
         self, window: Window, name: str, below: float, search: str | None, limit: int, offset: int
-    ) -> tuple[int, list[Row]]:
+    ) -> tuple[int, list[StoredCall]]:
+        """The number of calls that match, and one page of them."""
         condition, order = FILTERS[name]
         where = f"{_WINDOW} AND {condition}" + (f" AND {_SEARCH}" if search else "")
         parameters = window.parameters(
@@ -142,15 +204,13 @@ class History:
             pattern=_containing(search or ""),
             json_pattern=_containing(encode(search or "")[1:-1]),
         )
-        matching = self._db.rows(f"SELECT seq FROM calls WHERE {where} ORDER BY {order}", parameters)
-        return len(matching), [self.by_seq(row[0]) for row in matching[offset : offset + limit]]
+        matching = self._db.values(f"SELECT seq FROM calls WHERE {where} ORDER BY {order}", parameters)
+        return len(matching), [self.by_seq(seq) for seq in matching[offset : offset + limit]]
 
-    def by_seq(self, seq: int) -> Row:
-        return self._db.rows("SELECT * FROM calls WHERE seq = ?", [seq])[0]
-
-    def counts(self, window: Window, below: float) -> Row:
+    def counts(self, window: Window, below: float) -> CallCounts:
         live = f"{_ANSWERED} AND NOT cached"
-        return self._db.rows(
+        return self._db.all(
+            CallCounts,
             f"""SELECT count(*) AS calls, total(cached) AS cache_hits, count(error) AS errors,
                     total(input_tokens) FILTER (WHERE NOT cached) AS input_tokens, total(cost_usd) AS cost_usd,
                     avg(question_count) FILTER (WHERE {live}) AS questions_per_live_call,
@@ -162,10 +222,11 @@ class History:
             window.parameters(below=below),
         )[0]
 
-    def resent_states(self, window: Window) -> list[Row]:
-        """States that were sent more than once with other questions, the dearest first."""
-        return self._db.rows(
-            f"""SELECT max(id) AS id, project, count(DISTINCT questions_hash) - 1 AS extra_calls,
+    def resent_states(self, window: Window) -> list[ResentState]:
+        """States that were sent more than once with other questions, the costliest first."""
+        return self._db.all(
+            ResentState,
+            f"""SELECT max(id) AS id, count(DISTINCT questions_hash) - 1 AS extra_calls,
                        (count(DISTINCT questions_hash) - 1) * min(input_tokens) AS extra_tokens
                 FROM calls WHERE {_WINDOW} AND {_ANSWERED} AND NOT cached AND NOT forced AND state_hash NOT NULL
                 GROUP BY project, state_hash HAVING extra_calls > 0 ORDER BY extra_tokens DESC""",
@@ -174,11 +235,12 @@ class History:
 
     def latencies(self, window: Window, *, cached: bool) -> list[float]:
         sql = f"SELECT latency_ms FROM calls WHERE {_WINDOW} AND {_ANSWERED} AND cached = :cached"
-        return [row[0] for row in self._db.rows(sql, window.parameters(cached=cached))]
+        return self._db.values(sql, window.parameters(cached=cached))
 
-    def timings(self, window: Window, limit: int) -> list[Row]:
-        return self._db.rows(
-            f"""SELECT id, ts, latency_ms, cached, error IS NOT NULL AS failed, attempts > 1 AS retried
+    def timings(self, window: Window, limit: int) -> list[Timing]:
+        return self._db.all(
+            Timing,
+            f"""SELECT id, ts, latency_ms, cached, error IS NOT NULL AS failed, coalesce(attempts, 0) > 1 AS retried
                 FROM calls WHERE {_WINDOW} AND {_SINGLE} ORDER BY ts DESC LIMIT :limit""",
             window.parameters(limit=limit),
         )
@@ -187,25 +249,61 @@ class History:
         """One call for each distinct request: the least certain unreviewed ones, or the next of the audit sample."""
         done = "seq IN (SELECT call FROM reviews WHERE audit)" if audit else "reviewed_at IS NOT NULL"
         order = audit_order("first", "7") if audit else "min(certainty), first DESC"
-        rows = self._db.rows(
+        return self._db.values(
             f"""SELECT min(seq) AS first FROM calls WHERE {_WINDOW} AND {_ANSWERED} AND has_text
                 GROUP BY state_hash, questions_hash HAVING NOT max({done}) ORDER BY {order} LIMIT :limit""",
             window.parameters(limit=limit),
         )
-        return [row["first"] for row in rows]
 
     def ids_starting(self, prefix: str, project: str) -> list[str]:
         sql = "SELECT id FROM calls WHERE project = ? AND listed AND instr(id, ?) = 1 ORDER BY ts DESC LIMIT 50"
-        return [row[0] for row in self._db.rows(sql, [project, prefix])]
+        return self._db.values(sql, [project, prefix])
 
     def projects(self) -> list[str]:
-        return [row[0] for row in self._db.rows("SELECT DISTINCT project FROM calls WHERE listed ORDER BY 1")]
+        return self._db.values("SELECT DISTINCT project FROM calls WHERE listed ORDER BY 1")
 
-    def _text_id(self, fingerprint: bytes, body: str | None) -> int:
+    def _insert(
+        self, call: Call, state: str | None, questions: Questions, answers: Sequence[Answer], mode: str
+    ) -> None:
+        """Where no text is kept, only the questions' shape and the hashes are stored."""
+        has_text = mode == "full"
+        asked = encode(questions_to_json(questions))
+        asked_hash = self._db.fingerprint(asked)
+        state_hash = self._db.fingerprint(state) if state else None
+        state_id = None
+        if has_text:
+            questions_id = self._text_id(asked_hash, asked)
+            state_id = self._text_id(state_hash, state) if state and state_hash else None
+        else:
+            shape = encode(questions_to_json({name: question.without_text() for name, question in questions.items()}))
+            questions_id = self._text_id(self._db.fingerprint(shape), shape)
+        values = msgspec.structs.asdict(call) | {
+            "error": self._kept_error(call.error),
+            "listed": mode != "off",
+            "has_text": has_text,
+            "question_count": len(questions),
+            "certainty": min((answer.certainty for answer in answers), default=None),
+            "answers": encode_answers(answers) if answers else None,
+            "state_hash": state_hash.hex() if state_hash else None,
+            "questions_hash": asked_hash.hex(),
+            "state_id": state_id,
+            "questions_id": questions_id,
+        }
+        self._db.insert(f"INSERT INTO calls ({', '.join(values)})", [list(values.values())])
+        self._retention.call_added()
+
+    def _update(self, seq: int, values: dict[str, Any]) -> None:
+        assignments = ", ".join(f"{name} = :{name}" for name in values)
+        self._db.change(f"UPDATE calls SET {assignments} WHERE seq = :seq", values | {"seq": seq})
+
+    def _kept_error(self, error: str | None) -> str | None:
+        """An error is `kind: message`. A message may quote an option or a path, so only a full history keeps it."""
+        return error if error is None or self.mode == "full" else error.partition(":")[0]
+
+    def _text_id(self, fingerprint: bytes, body: str) -> int:
         known = self._db.value("SELECT id FROM texts WHERE hash = ?", [fingerprint])
-        return int(
-            known or self._db.value("INSERT INTO texts (hash, body) VALUES (?, ?) RETURNING id", [fingerprint, body])
-        )
+        insert = "INSERT INTO texts (hash, body) VALUES (?, ?) RETURNING id"
+        return int(known or self._db.value(insert, [fingerprint, body]))
 
 
 def _containing(text: str) -> str:

@@ -1,18 +1,12 @@
-"""What was spent and saved: a row for each request or cache hit, and totals by the hour for quick reports."""
+"""What was spent and saved: a row for each request or cache hit, totals by the hour, and what is reserved."""
 
-import time
-from typing import NamedTuple
+import msgspec
 
-from jev_plugin.store.database import HOUR_MS, Database, Row, now_ms, placeholders
+from jev_plugin.clock import HOUR_MS, local_day, now_ms
+from jev_plugin.store.database import Database, placeholders
 
 
-class Charge(NamedTuple):
-    ts: int
-    project: str
-    job: str
-    model: str
-    call_id: str | None = None
-    request_id: str | None = None
+class Amounts(msgspec.Struct, kw_only=True):
     answered: int = 0
     cache_hits: int = 0
     errors: int = 0
@@ -24,14 +18,41 @@ class Charge(NamedTuple):
     saved_usd: float = 0
     live_latency_ms: float = 0
 
+    @property
+    def calls(self) -> int:
+        return self.answered + self.cache_hits + self.errors
 
-AMOUNTS = Charge._fields[Charge._fields.index("answered") :]
-_INSERT = f"INSERT INTO ledger (day, {', '.join(Charge._fields)}) VALUES (?, {placeholders(Charge._fields)})"
-_SUMS = ", ".join(f"sum({amount}) AS {amount}" for amount in AMOUNTS)
+
+class Charge(Amounts):
+    ts: int
+    project: str
+    job: str
+    model: str
+    call_id: str | None = None
+    request_id: str | None = None
 
 
-def local_day(ts: float) -> str:
-    return time.strftime("%Y-%m-%d", time.localtime(max(0, ts) / 1000))
+class Subtotal(Amounts):
+    day: str
+    project: str
+    job: str
+    model: str
+
+
+class Reservation(msgspec.Struct):
+    """Money set aside for a request in flight, so that no other process spends it meanwhile."""
+
+    id: str
+    ts: int
+    project: str
+    job: str
+    model: str
+    usd: float
+
+
+_CHARGE_FIELDS = Charge.__struct_fields__
+_INSERT = f"INSERT INTO ledger (day, {', '.join(_CHARGE_FIELDS)}) VALUES (?, {placeholders(len(_CHARGE_FIELDS))})"
+_SUMS = ", ".join(f"sum({amount}) AS {amount}" for amount in Amounts.__struct_fields__)
 
 
 class Ledger:
@@ -39,35 +60,55 @@ class Ledger:
         self._db = db
 
     def add(self, charge: Charge) -> None:
-        with self._db.write() as connection:
-            connection.execute(_INSERT, (local_day(charge.ts), *charge))
+        self._db.change(_INSERT, (local_day(charge.ts), *msgspec.structs.astuple(charge)))
 
     def spent_today_usd(self) -> float:
-        sql = "SELECT total(cost_usd + unconfirmed_usd) FROM ledger_hours WHERE day = ?"
-        return float(self._db.value(sql, [local_day(now_ms())]))
+        """With what may have been billed, and what is reserved."""
+        sql = """SELECT (SELECT total(cost_usd + unconfirmed_usd) FROM ledger_hours WHERE day = :day)
+                      + (SELECT total(usd) FROM reservations WHERE day = :day)"""
+        return float(self._db.value(sql, {"day": local_day(now_ms())}))
 
-    def totals(self, since: int) -> list[Row]:
-        """By day, project, job and model. Whole hours come from the totals, and the first part-hour from the rows."""
+    def reserve(self, reservation: Reservation) -> None:
+        """Adds to an earlier reservation of the same id."""
+        self._db.change(
+            """INSERT INTO reservations VALUES (:id, :ts, :day, :project, :job, :model, :usd)
+               ON CONFLICT DO UPDATE SET usd = usd + :usd, ts = :ts""",
+            msgspec.structs.asdict(reservation) | {"day": local_day(reservation.ts)},
+        )
+
+    def release(self, reservation_id: str) -> None:
+        self._db.change("DELETE FROM reservations WHERE id = ?", [reservation_id])
+
+    def reservations_before(self, ts: int) -> list[Reservation]:
+        return self._db.all(Reservation, "SELECT * FROM reservations WHERE ts < ?", [ts])
+
+    def write_off(self, before: int) -> None:
+        """What a killed process left reserved may have been billed."""
+        for old in self.reservations_before(before):
+            self.release(old.id)
+            self.add(Charge(old.ts, old.project, old.job, old.model, errors=1, unconfirmed_usd=old.usd))
+
+    def subtotals(self, since: int) -> list[Subtotal]:
+        """Whole hours come from the totals, and the first part-hour from the rows."""
         first_whole_hour = since // HOUR_MS + 1
         select = f"SELECT day, project, job, model, {_SUMS}"
         group = "GROUP BY day, project, job, model"
-        return self._db.rows(
+        return self._db.all(
+            Subtotal,
             f"""{select} FROM ledger WHERE ts >= ? AND ts < ? {group} UNION ALL
                 {select} FROM ledger_hours WHERE hour >= ? AND day >= ? {group}""",
             [since, first_whole_hour * HOUR_MS, first_whole_hour, local_day(since - 26 * HOUR_MS)],
         )
 
-    def add_context(self, read_tokens: int, exchanged_tokens: int) -> None:
-        with self._db.write() as connection:
-            connection.execute(
-                """INSERT INTO context_hours VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE
-                   SET read_tokens = read_tokens + ?2, exchanged_tokens = exchanged_tokens + ?3""",
-                [now_ms() // HOUR_MS, read_tokens, exchanged_tokens],
-            )
+    def add_context(self, read_tokens: int = 0, exchanged_tokens: int = 0) -> None:
+        self._db.change(
+            """INSERT INTO context_hours VALUES (:hour, :read, :exchanged) ON CONFLICT DO UPDATE
+               SET read_tokens = read_tokens + :read, exchanged_tokens = exchanged_tokens + :exchanged""",
+            {"hour": now_ms() // HOUR_MS, "read": read_tokens, "exchanged": exchanged_tokens},
+        )
 
     def context(self, since: int) -> tuple[int, int]:
-        (read, exchanged), *_ = self._db.rows(
-            "SELECT total(read_tokens), total(exchanged_tokens) FROM context_hours WHERE hour >= ?",
-            [since // HOUR_MS],
-        )
+        """The tokens that tools read by reference, and those of their own arguments and results."""
+        sql = "SELECT total(read_tokens), total(exchanged_tokens) FROM context_hours WHERE hour >= ?"
+        read, exchanged = self._db.rows(sql, [since // HOUR_MS])[0]
         return int(read), int(exchanged)

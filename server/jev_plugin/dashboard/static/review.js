@@ -69,6 +69,8 @@ class Queue {
   save(verdict) {
     const { entry } = this;
     const given = { verdict, note: this.note.value || undefined, expected: this.expected.size ? Object.fromEntries(this.expected) : undefined };
+    // What is shown is a correction, so "correct" repeats that correction. On its own it would restore Jev's answer.
+    if (verdict === "correct" && entry.is_corrected) Object.assign(given, { verdict: undefined, expected: { ...entry.decisions, ...given.expected } });
     const target = entry.run_id ? { run_id: entry.run_id, items: [{ ref: entry.ref, ...given }] } : { id: entry.id, ...given };
     return this.attempt(async () => {
       if (!verdict && !given.expected) throw new Error("Pick the right answer first, or give a verdict.");

@@ -11,6 +11,7 @@ export async function run(page) {
   const [items, update] = livePart({ run_id: page.id, order: "input", limit: 50, excerpt: 200 }, itemTable);
   await update();
   return [
+    page.warnings.map((warning) => hint(warning)),
     figures(["Judged", count(counts.judged), `of ${count(counts.total)} in ${[page.state?.source ?? "the source"].flat()[0]}`],
       ["From the cache", count(counts.cached), "cost nothing"],
       ["Failed", count(counts.failed), `${count(counts.skipped)} skipped`],

@@ -1,0 +1,127 @@
+"""`Jev`: the same session as `AsyncJev`, for code that does not await."""
+
+import asyncio
+import threading
+import weakref
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, overload
+
+from jev_plugin.model.results import DryRun
+from jev_plugin.session import AsyncJev, PathName
+
+if TYPE_CHECKING:
+    from jev_plugin.evals.report import Evaluation, Validation
+    from jev_plugin.runs.run import Run
+
+T = TypeVar("T")
+P = ParamSpec("P")
+
+
+class _Portal:
+    """An event loop in a thread of its own. So it also works where a loop is running already, as in Jupyter."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="jev-loop", daemon=True)
+        self._thread.start()
+
+    def call(self, job: Coroutine[Any, Any, T]) -> T:
+        future = asyncio.run_coroutine_threadsafe(job, self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # after Ctrl-C, the job must stop spending too
+
+    def stop(self, session: AsyncJev) -> None:
+        try:
+            self.call(session.close())
+        finally:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+
+def _blocking(method: Callable[Concatenate[AsyncJev, P], Coroutine[Any, Any, T]]) -> Callable[Concatenate["Jev", P], T]:
+    @wraps(method)
+    def call(self: "Jev", /, *arguments: P.args, **options: P.kwargs) -> T:
+        return self._call(method(self._session, *arguments, **options))
+
+    return call
+
+
+class Jev:
+    """Asks Jev, with the cache, budget, masking and history that the plugin and the command line use.
+
+    Use it in a `with` block. Without one, it is closed when the program ends.
+    """
+
+    def __init__(
+        self,
+        *,
+        home: PathName | None = None,
+        api_key: str | None = None,
+        base_url: str | None = None,
+        project: PathName | None = None,
+    ) -> None:
+        self._session = AsyncJev(home=home, api_key=api_key, base_url=base_url, project=project)
+        self._portal: _Portal | None = None
+        self._stop: Callable[[], object] = lambda: None
+        self._starting = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Closes the connections, and waits until everything is written. It can be used again afterwards."""
+        with self._starting:
+            self._stop()
+            self._portal = None
+
+    ask = _blocking(AsyncJev.ask)
+    run = _blocking(AsyncJev.run)
+    results = _blocking(AsyncJev.results)
+    review = _blocking(AsyncJev.review)
+    history = _blocking(AsyncJev.history)
+    usage = _blocking(AsyncJev.usage)
+    models = _blocking(AsyncJev.models)
+
+    @overload
+    def map(self, rows: Any = None, questions: Any = None, *, dry_run: Literal[True], **options: Any) -> DryRun: ...
+
+    @overload
+    def map(
+        self, rows: Any = None, questions: Any = None, *, dry_run: Literal[False] = False, **options: Any
+    ) -> "Run": ...
+
+    def map(self, rows: Any = None, questions: Any = None, **options: Any) -> "Run | DryRun":
+        """Asks the same questions about every item.
+
+        `rows` is a path or a glob, any iterable of strings or dicts, or a pandas or Polars frame.
+        """
+        from jev_plugin.runs.mapping import with_rows
+
+        # The rows are read in the caller's thread, since a database cursor cannot be read in any other.
+        return self._call(self._session.map(None, questions, **with_rows(rows, options)))
+
+    @overload
+    def evaluate(self, cases: PathName, *, dry_run: Literal[True], **options: Any) -> "Validation": ...
+
+    @overload
+    def evaluate(self, cases: PathName, *, dry_run: Literal[False] = False, **options: Any) -> "Evaluation": ...
+
+    def evaluate(self, cases: PathName, **options: Any) -> "Evaluation | Validation":
+        """Measures questions on labelled cases: a file, `"reviews"` or `"reviews:RUN_ID"`."""
+        report: Evaluation | Validation = self._call(self._session.evaluate(cases, **options))
+        return report
+
+    def _call(self, job: Coroutine[Any, Any, T]) -> T:
+        with self._starting:
+            if self._portal is None:
+                self._portal = _Portal()
+                self._stop = weakref.finalize(self, self._portal.stop, self._session)
+            portal = self._portal
+        return portal.call(job)

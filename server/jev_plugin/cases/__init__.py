@@ -1,0 +1,1 @@
+"""Labelled cases, from a table or from reviews."""

@@ -1,0 +1,1 @@
+"""jev-bridge's and jev-mcp's files, translated at the edge."""

@@ -1,0 +1,168 @@
+"""The options of each job. Each has one name and one meaning in the tools, the command line and Python.
+
+A description is read by the model each time it loads a tool, so it is short, and a test holds the total.
+"""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, UnsetType
+
+from jev_plugin.jsontext import Json
+from jev_plugin.model.answers import UNCERTAIN_BELOW
+from jev_plugin.model.declaration import About, Options
+
+
+def _question(kind: str, criteria_type: str, description: str, *, needs_criteria: bool) -> Json:
+    properties = {"type": {"const": kind}, "criteria": {"type": criteria_type, "description": description}}
+    return {"properties": properties, "required": ["criteria"]} if needs_criteria else {"properties": properties}
+
+
+_QUESTION = {
+    "type": "object",
+    "properties": {"instructions": {"type": ["string", "object"]}},
+    "required": ["type", "instructions"],
+    "anyOf": [
+        _question("noul", "object", 'Yes or no. Optional {"true": meaning, "false": meaning}', needs_criteria=False),
+        _question("choice", "object", "One of 2-255 options: {name: description}", needs_criteria=True),
+        _question("score", "array", "2-10 described levels, lowest first", needs_criteria=True),
+    ],
+}
+
+_Questions = Annotated[
+    Any,
+    About(
+        "By id. Jev never sees the id: put the whole question in instructions.",
+        schema={"type": "object", "additionalProperties": _QUESTION},
+    ),
+]
+_Set = Annotated[str | None, About("Saved set .jev/questions/NAME.yaml, in place of questions", metavar="NAME|FILE")]
+_Fields = Annotated[list[str] | None, About("Columns to send; default all", metavar="A,B")]
+_Cache = Annotated[bool, About("Reuse cached answers; default true")]
+_Layout = Annotated[Literal["auto", "single", "packed"], About("One item per request, or many. Leave it at auto.")]
+_MaxCost = Annotated[float, About("Refuse or stop above this", least=0, metavar="USD")]
+_Days = Annotated[float, About(least=0)]
+_Limit = Annotated[int, About(least=1, most_for_tools=200)]
+_Offset = Annotated[int, About(least=0)]
+
+
+class AskOptions(Options, kw_only=True):
+    state: Annotated[
+        Any,
+        About(
+            "Raw evidence, not your conclusion. Name its fields and cite them in backticks.",
+            schema={"type": ["string", "object", "array"]},
+        ),
+    ]
+    questions: _Questions = None
+    set: _Set = None
+    model: str | None = None
+    cache: _Cache = True
+
+
+class MapOptions(Options, kw_only=True):
+    source: Annotated[str | list[str] | None, About("Path, folder or glob in the project, or a list of them")] = None
+    items: Annotated[
+        Any, About("In place of source: strings, or objects (id becomes the ref)", schema={"type": "array"})
+    ] = None
+    questions: _Questions = None
+    set: _Set = None
+    unit: Annotated[
+        Literal["auto", "row", "file", "line", "chunk", "hunk"],
+        About(
+            "auto: a csv/tsv/json(l)/xlsx gives rows, .log/.txt lines, .diff hunks, a glob or folder files. "
+            "chunk gives line ranges."
+        ),
+    ] = "auto"
+    fields: _Fields = None
+    header: Annotated[bool, About("A table's first row names its columns; default true")] = True
+    context: Annotated[str | Json | list[Any] | None, About("Shared by all items: a query, a policy")] = None
+    limit: Annotated[int | None, About("Judge only a sample spread over the input", least=1)] = None
+    dry_run: Annotated[bool, About("Free: count, columns, cost and one request. Needs no questions.")] = False
+    max_cost_usd: _MaxCost = 0.5
+    out: Annotated[str | None, About("New .csv or .jsonl file: every item with its answers", metavar="FILE")] = None
+    layout: _Layout = "auto"
+    top: Annotated[int, About("Ranks to show", least=0, most_for_tools=200)] = 10
+    model: str | None = None
+    cache: _Cache = True
+
+
+class ResultsOptions(Options, kw_only=True):
+    run_id: str
+    question: Annotated[str | None, About("Default: the first")] = None
+    filter: (
+        Literal[
+            "uncertain", "accepted", "rejected", "review", "reviewed", "unreviewed", "corrected", "failed", "skipped"
+        ]
+        | None
+    ) = None
+    answer: Annotated[str | bool | int | None, About("Only this decision: an option, true/false or a level")] = None
+    min: Annotated[float | None, About("Least probability or score")] = None
+    max: float | None = None
+    threshold: Annotated[float | None, About("Decide a noul as yes from here up", least=0, most=1)] = None
+    order: Annotated[
+        Literal["top", "bottom", "uncertain", "input", "audit"] | None,
+        About("audit: a random sample still to review"),
+    ] = None
+    limit: _Limit = 20
+    offset: _Offset = 0
+    excerpt: Annotated[int, About("Characters shown of each item", least=0, most_for_tools=4000)] = 120
+    out: Annotated[str | None, About("Write all matches to a .csv or .jsonl", metavar="FILE")] = None
+
+
+class ReviewOptions(Options, kw_only=True):
+    id: str | None = None
+    verdict: Annotated[
+        Literal["correct", "partial", "incorrect", None] | UnsetType,
+        About("null alone withdraws the review"),
+    ] = UNSET
+    expected: Json | None = None
+    note: str | None = None
+    run_id: str | None = None
+    items: Annotated[list[Json] | None, About("[{ref, expected or verdict, note?}]")] = None
+    source: Annotated[
+        str | None, About("run:OLD_ID carries that run's labels over to reworded questions", metavar="run:OLD_ID")
+    ] = None
+    by: Annotated[Literal["agent", "person"], About("person only if the user gave these labels")] = "person"
+    audit: Annotated[bool, About("The items are a whole page of jev_results order audit")] = False
+
+
+class EvalOptions(Options, kw_only=True):
+    cases: Annotated[
+        str, About('A JSONL case file, a table with label columns (needs set), "reviews" or "reviews:RUN_ID"')
+    ]
+    set: Annotated[str | None, About("Saved question set", metavar="NAME|FILE")] = None
+    labels: Annotated[Json | None, About("{question id: label column}; default: the column of that name")] = None
+    fields: _Fields = None
+    model: str | None = None
+    layout: _Layout = "auto"
+    baseline: Annotated[str | None, About("An earlier eval_id or out file", metavar="FILE|EVAL_ID")] = None
+    tune: bool = False
+    precision: Annotated[float, About("Share of accepted answers that must be right", least=0.5, most=1)] = 0.95
+    recall: Annotated[
+        float | None, About("Share of true yeses that reject must keep; default: precision", least=0.5, most=1)
+    ] = None
+    cache: Annotated[bool, About("Rescore cached answers for free; default false")] = False
+    dry_run: Annotated[bool, About("Only validate the cases")] = False
+    max_cost_usd: _MaxCost = 0.5
+    out: Annotated[str | None, About("Save a .jsonl baseline", metavar="FILE")] = None
+
+
+class HistoryOptions(Options, kw_only=True):
+    id: str | None = None
+    days: _Days = 7
+    filter: Literal[
+        "all", "live", "cached", "errors", "uncertain", "slow", "unreviewed", "reviewed",
+        "correct", "partial", "incorrect", "runs", "evals",
+    ] = "all"  # fmt: skip
+    below: Annotated[float, About("Certainty that counts as uncertain", least=0, most=1)] = UNCERTAIN_BELOW
+    q: Annotated[str | None, About("Search stored text")] = None
+    limit: _Limit = 20
+    offset: _Offset = 0
+
+
+class UsageOptions(Options, kw_only=True):
+    days: _Days = 7
+
+
+class ModelsOptions(Options):
+    pass

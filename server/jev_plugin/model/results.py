@@ -1,0 +1,229 @@
+"""What asks and maps return. `to_json` gives any result in the shape that the tools and `--json` document."""
+
+from typing import Literal
+
+import msgspec
+
+from jev_plugin.jsontext import Json
+from jev_plugin.model.decisions import Judgment
+from jev_plugin.model.items import SourceDescription
+from jev_plugin.model.questions import Outcome
+
+RunStatus = Literal["running", "complete", "partial", "stopped", "killed", "pruned"]
+
+
+class Result(msgspec.Struct, omit_defaults=True):
+    """A field that has its default is left out of the JSON, where it would only cost an agent's context."""
+
+    def to_json(self) -> Json:
+        return dict(msgspec.to_builtins(self))
+
+
+class AskResult(Result):
+    model: str  # the version that answered
+    answers: dict[str, Judgment]
+    input_tokens: int  # for a cached call, those of the calls that bought its answers
+    output_tokens: int
+    cached: bool
+    latency_ms: float
+    cost_usd: float
+    possibly_billed_usd: float = 0
+    attempts: int = 0
+    request_id: str | None = None
+    cached_answers: int = 0  # of a call that was only partly cached
+    warnings: list[str] = []
+    call_id: str | None = None
+    masked: dict[str, int] = {}
+    extras: Json = {}  # whatever else the API's reply held
+
+    def to_json(self) -> Json:
+        """The API's own reply, with jev's facts under `bridge`, where jev-bridge had them."""
+        bridge: Json = {"cached": self.cached, "latency_ms": self.latency_ms, "cost_usd": self.cost_usd}
+        for name in (
+            "possibly_billed_usd",
+            "attempts",
+            "request_id",
+            "cached_answers",
+            "warnings",
+            "call_id",
+            "masked",
+        ):
+            if fact := getattr(self, name):
+                bridge[name] = fact
+        return {
+            **self.extras,
+            "model": self.model,
+            "answers": {name: judgment.to_json() for name, judgment in self.answers.items()},
+            "usage": {"input_tokens": self.input_tokens, "output_tokens": self.output_tokens},
+            "bridge": bridge,
+        }
+
+
+class Counts(Result):
+    """Every item is judged, failed or skipped, once its run has finished. `cached` is part of `judged`."""
+
+    total: int
+    judged: int
+    cached: int
+    failed: int
+    skipped: int
+    to_judge: int | None = None  # in a dry run
+
+
+class Problem(Result, kw_only=True):
+    """The items that failed in one way, or were skipped for one reason."""
+
+    kind: str | None = None
+    message: str | None = None
+    reason: str | None = None
+    count: int
+    refs: list[str] = []  # the first few
+
+
+class QuestionTally(Result):
+    decisions: list[int]  # how many items got each outcome, before any label
+    uncertain: int
+    gates: dict[str, int]
+
+
+class Tally(Result):
+    counts: Counts
+    by_question: list[QuestionTally]
+    failed: list[Problem] = []
+    skipped: list[Problem] = []
+
+
+class LayoutCheck(Result):
+    verdict: Literal["agrees", "differs", "incomplete"]
+    items: int
+    worst_mean_difference: float
+    confident_flips: int = 0
+    remembered: bool = False
+
+
+class Layout(Result):
+    used: Literal["single", "packed"]
+    why: str
+    check: LayoutCheck | None = None
+
+
+class CostEstimate(Result):
+    requests: int
+    tokens: int
+    cost_usd: float
+    seconds: float
+
+
+class DryRun(Result):
+    status: Literal["dry_run"]
+    counts: Counts
+    cost_usd: float
+    estimate: CostEstimate
+    source: SourceDescription
+    layout: Layout
+    masked: dict[str, int] = {}
+    failed: list[Problem] = []
+    skipped: list[Problem] = []
+    warnings: list[str] = []
+    request: Json | None = None  # one of those that the run would send
+
+
+class ListedItem(Result):
+    """One item's answer to one question. An item that was not judged has only its `error`."""
+
+    ref: str
+    answer: Outcome | None = None
+    p: float | None = None
+    score: float | None = None
+    best_chunk: str | None = None
+    gate: str | None = None
+    corrected_from: Outcome | None = None
+    marked_wrong: bool = False
+    reviewed: bool = False
+    others: dict[str, Outcome] = {}  # its decisions for the run's other questions
+    excerpt: str | None = None
+    error: Json | None = None
+
+
+class Page(Result, kw_only=True):
+    run_id: str
+    status: RunStatus | None = None  # only if the run has not finished
+    question: str | None = None
+    counts: dict[str, int] | None = None  # of yes and no, at another threshold
+    total: int
+    items: list[ListedItem] | None = None
+    next_offset: int | None = None
+    out: str | None = None
+    warnings: list[str] = []
+
+
+class QuestionSummary(Result):
+    is_choice: bool
+    counts: dict[str, int]
+    uncertain: int
+    gates: dict[str, int] = {}
+    matched: int | None = None  # how many answers of a noul are at or above `match_from`
+    match_from: float | None = None
+    top: list[ListedItem] = []
+    examples: list[ListedItem] = []
+    least_certain: list[ListedItem] = []
+
+    def to_json(self) -> Json:
+        summary: Json = {"counts": self.counts, "uncertain": self.uncertain}
+        if self.gates:
+            summary["gates"] = self.gates
+        if self.matched is not None:
+            shown = min(self.matched, len(self.top))
+            summary["matched"] = f"showing {shown} of {self.matched} at or above {self.match_from:g}"
+        ranked = {item.ref for item in self.top}
+        doubtful = [item for item in self.least_certain if item.ref not in ranked]
+        for name, items in (("top", self.top), ("examples", self.examples), ("least_certain", doubtful)):
+            if items:
+                summary[name] = [self._item_json(item) for item in items]
+        return summary
+
+    def _item_json(self, item: ListedItem) -> Json:
+        fields = item.to_json()
+        if not self.is_choice:
+            del fields["answer"]  # except for a choice, the number says it all
+        return fields
+
+
+class RunSummary(Result, kw_only=True):
+    run_id: str
+    status: RunStatus
+    counts: Counts
+    cost_usd: float
+    possibly_billed_usd: float = 0
+    model: str | None
+    requests: int
+    source: SourceDescription
+    layout: Layout
+    masked: dict[str, int] = {}
+    failed: list[Problem] = []
+    skipped: list[Problem] = []
+    stopped_by: Json | None = None
+    out: str | None = None
+    warnings: list[str] = []
+    summary: dict[str, QuestionSummary]
+    questions_not_shown: int = 0
+
+    def to_json(self) -> Json:
+        by_question = {name: summary.to_json() for name, summary in self.summary.items()}
+        return super().to_json() | {"summary": by_question}
+
+
+class Model(Result):
+    name: str
+    description: str
+    release_date: str
+
+
+class Models(Result):
+    models: list[Model]
+    default: str
+
+
+def dollars(amount: float) -> float:
+    """Without the noise of floating point. One token costs about 4e-8."""
+    return round(amount, 10)

@@ -1,0 +1,109 @@
+"""Carries labels over to a reworded question. It happens only when asked for, since the meaning may have changed."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from jev_plugin.clock import now_ms
+from jev_plugin.errors import invalid, listed
+from jev_plugin.model.questions import Question, Score
+from jev_plugin.reviews.accuracy import accuracy_of_run
+from jev_plugin.reviews.recording import RunReview
+from jev_plugin.reviews.rules import outranks
+from jev_plugin.runs.stored_run import StoredRun
+from jev_plugin.store.labels import Label
+from jev_plugin.store.reviews import Review
+
+_NO_SUCH_OUTCOME = "name an answer that the question no longer has"
+_LABELLED_AGAIN = "are for texts that have been labelled again since"
+
+
+def carry_labels(old: StoredRun, new: StoredRun, by: str) -> RunReview:
+    """Each label keeps its author, and whether it was part of an audit."""
+    store, pairs = new.store, _same_questions(old, new)
+
+    def carry() -> tuple[list[Label], Counter[str]]:
+        carried: list[Label] = []
+        left: Counter[str] = Counter()
+        for old_index, new_index in pairs:
+            for label in _moved_labels(old, old_index, new, new_index):
+                if isinstance(label, str):
+                    left[label] += 1
+                else:
+                    _put(new, label)
+                    carried.append(label)
+        return carried, left
+
+    carried, left = store.writer.commit(carry)
+    return RunReview(
+        run_id=new.call.id,
+        reviewed=len({label.position for label in carried}),
+        corrected=len({label.position for label in carried if label.outcome != label.decision}),
+        by=by,
+        accuracy_of_reviewed=accuracy_of_run(new).by_question,
+        warnings=[f"{count:,} label(s) were not carried over: they {why}." for why, count in left.items()],
+    )
+
+
+def _same_questions(old: StoredRun, new: StoredRun) -> list[tuple[int, int]]:
+    """Questions are matched by id. Where each run has only one, that is the one."""
+    if len(old.names) == len(new.names) == 1:
+        return [(0, 0)]
+    pairs = [(old.names.index(name), index) for index, name in enumerate(new.names) if name in old.questions]
+    if not pairs:
+        raise invalid(
+            f"{old.call.id} asked {listed(old.names)}, and {new.call.id} asks {listed(new.names)}. Labels are carried "
+            "over by question id, so keep the id when you reword a question."
+        )
+    return pairs
+
+
+def _moved_labels(old: StoredRun, old_index: int, new: StoredRun, new_index: int) -> Iterator[Label | str]:
+    """Each label whose text the new run has: as it would be there, or else why it cannot be."""
+    store, name = new.store, new.names[new_index]
+    old_topic, asked = old.question(old_index).topic, new.question(new_index)
+    if old_topic == asked.topic:
+        return
+    labels = store.labels.of_topic(old_topic)
+    outcomes = _same_outcomes(old.questions[old.names[old_index]], new.questions[name])
+    for subject, position in store.labels.positions_in_run(asked.run, asked.index, old_topic).items():
+        label = labels[subject]
+        moved = replace(
+            label,
+            project=asked.topic.project,
+            wording=asked.topic.wording,
+            context=asked.topic.context,
+            question=name,
+            decision=store.items.answer(asked, position).decision,
+            outcome=outcomes.get(label.outcome),
+            ruled_out=outcomes.get(label.ruled_out),
+            call=asked.run,
+            position=position,
+        )
+        present = store.labels.get(asked.topic, subject)
+        if moved.outcome is None and moved.ruled_out is None:
+            yield _NO_SUCH_OUTCOME
+        elif present is None or outranks(moved.author, present.author):
+            yield moved
+        elif present.truth != moved.truth:
+            yield _LABELLED_AGAIN
+
+
+def _same_outcomes(old: Question, new: Question) -> dict[int | None, int]:
+    """From each old position to the new one. Options go by name. Levels go by number, unless their number changed."""
+    if old.type != new.type:
+        return {}
+    is_rescaled = isinstance(old, Score) and len(old.outcomes) != len(new.outcomes)
+    before, after = (old.criteria, new.criteria) if is_rescaled else (old.outcomes, new.outcomes)
+    return {position: after.index(outcome) for position, outcome in enumerate(before) if outcome in after}
+
+
+def _put(run: StoredRun, label: Label) -> None:
+    """The log gets an entry too, which keeps the item from being pruned."""
+    store = run.store
+    expected = {} if label.outcome is None else {label.question: label.outcome}
+    store.labels.put(label)
+    store.reviews.add(label.call, label.position, Review(label.ts, label.author, label.audit, expected=expected))
+    store.items.mark_reviewed(label.call, label.position, audit=label.audit)
+    store.history.set_review(label.call, None, now_ms())

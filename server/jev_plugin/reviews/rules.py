@@ -1,0 +1,160 @@
+"""What a review does to the labels that are there. Nothing here reads or writes anything.
+
+A review adds to the earlier ones, and only a withdrawal takes anything away. A person outranks an agent throughout.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from jev_plugin.reviews.targets import Decided, Target
+from jev_plugin.store.labels import Label
+from jev_plugin.store.reviews import Review
+
+PERSON = "person"
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The reviews of one target that have not been withdrawn."""
+
+    reviews: list[Review]
+
+    @classmethod
+    def of(cls, log: Sequence[Review]) -> "Standing":
+        standing: list[Review] = []
+        for review in log:
+            if review.withdraws:
+                standing = [earlier for earlier in standing if outranks(earlier.author, review.author)]
+            else:
+                standing.append(review)
+        return cls(standing)
+
+    @property
+    def verdict(self) -> str | None:
+        given = [review for review in self.reviews if review.verdict]
+        by_person = [review for review in given if review.author == PERSON]
+        return (by_person or given)[-1].verdict if given else None
+
+    @property
+    def author(self) -> str | None:
+        return self.reviews[-1].author if self.reviews else None
+
+    @property
+    def ts(self) -> int | None:
+        return self.reviews[-1].ts if self.reviews else None
+
+    @property
+    def audit(self) -> bool:
+        return any(review.audit for review in self.reviews)
+
+    @property
+    def note(self) -> str | None:
+        return "\n".join(dict.fromkeys(review.note for review in self.reviews if review.note)) or None
+
+
+@dataclass(frozen=True)
+class Applied:
+    labels: list[Label | None]  # for each question
+    stood: list[int]  # the questions on which the review was overruled by a person's label
+
+
+def outranks(author: str, other: str) -> bool:
+    return author == PERSON and other != PERSON
+
+
+def apply_review(review: Review, standing: Standing, target: Target, current: Sequence[Label | None]) -> Applied:
+    """`standing` includes the review."""
+    proposed = [_proposed(review, target, answer, old) for answer, old in zip(target.answers, current, strict=True)]
+    if standing.verdict == "partial" and any(map(_corrects, proposed, target.answers)):
+        # The correction says which part was wrong, so the other answers are no longer in doubt.
+        proposed = [None if label and label.outcome is None else label for label in proposed]
+
+    labels, stood = [], []
+    for index, (old, new) in enumerate(zip(current, proposed, strict=True)):
+        if old is None or new is old or not outranks(old.author, review.author):
+            labels.append(new)
+        elif new and new.truth == old.truth:
+            labels.append(replace(old, audit=new.audit))
+        else:
+            labels.append(old)
+            stood.append(index)
+    return Applied(labels, stood)
+
+
+def verdict_of(standing: Standing, target: Target, labels: Sequence[Label | None]) -> str | None:
+    """The verdict that was given, unless labels have since shown it wrong. Otherwise what the labels say."""
+    given = standing.verdict
+    known = [(label, answer) for label, answer in zip(labels, target.answers, strict=True) if label]
+    right = [label.outcome == answer.decision for label, answer in known]
+    if not standing.reviews or not right or (given and (given == "correct") == all(right)):
+        return given
+    has_every_answer = len(right) == len(target.answers)
+    if all(right):
+        return "correct" if has_every_answer else given
+    return "incorrect" if has_every_answer and not any(right) else "partial"
+
+
+def shown_decision(target: Target, answer: Decided, label: Label | None) -> int:
+    """What `correct` confirms. An item shows a label from elsewhere in place of Jev's decision."""
+    if label is None or label.outcome is None or not target.is_item:
+        return answer.decision
+    is_from_here = (label.call, label.position) == (target.call.seq, target.position)
+    return answer.decision if is_from_here else label.outcome
+
+
+def _proposed(review: Review, target: Target, answer: Decided, old: Label | None) -> Label | None:
+    def label(outcome: int | None, ruled_out: int | None = None, *, implied: bool) -> Label:
+        return Label(
+            project=answer.topic.project,
+            wording=answer.topic.wording,
+            context=answer.topic.context,
+            subject=answer.subject,
+            question=answer.name,
+            decision=answer.decision,
+            outcome=outcome,
+            ruled_out=ruled_out,
+            author=review.author,
+            implied=implied,
+            audit=review.audit or (old is not None and old.audit),
+            ts=review.ts,
+            call=target.call.seq,
+            position=target.position,
+        )
+
+    if review.withdraws:
+        return None
+    if answer.name in review.expected:
+        return label(review.expected[answer.name], implied=False)
+    if review.verdict is None:
+        return old
+    shown = shown_decision(target, answer, old)
+    if review.verdict == "correct":
+        return _confirmed(old, review) if old and old.outcome == shown else label(shown, implied=True)
+
+    if old and _settles_doubt(old, review, target, answer):
+        return _confirmed(old, review) if _corrects(old, answer) else old
+    has_one_alternative = len(target.answers) == 1 and len(answer.question.outcomes) == 2
+    if review.verdict == "incorrect" and has_one_alternative:
+        return label(1 - shown, implied=True)
+    return label(None, ruled_out=shown, implied=True)
+
+
+def _settles_doubt(old: Label, review: Review, target: Target, answer: Decided) -> bool:
+    """Whether a label says more than a bare "wrong" or "partly right" does, and so stays."""
+    if old.outcome is None:
+        return False
+    if len(target.answers) > 1:
+        return _corrects(old, answer) or not (old.implied or outranks(review.author, old.author))
+    is_inherited = target.is_item and old.call != target.call.seq  # then it is the label that is being called wrong
+    return _corrects(old, answer) and not is_inherited
+
+
+def _corrects(label: Label | None, answer: Decided) -> bool:
+    return label is not None and label.outcome not in (None, answer.decision)
+
+
+def _confirmed(old: Label, review: Review) -> Label:
+    author = review.author if review.verdict == "correct" and outranks(review.author, old.author) else old.author
+    return replace(old, author=author, audit=old.audit or review.audit)

@@ -1,0 +1,57 @@
+"""A run as a table: the source's own columns, and then the answers. A CSV export and `to_records` both use it."""
+
+from typing import Any
+
+from jev_plugin.model.questions import Noul
+from jev_plugin.runs.joining import ItemResult, Joined
+from jev_plugin.runs.stored_run import StoredRun
+from jev_plugin.sources.plain_values import column_name
+
+
+class Columns:
+    def __init__(self, run: StoredRun, source_columns: list[str]) -> None:
+        self._source_columns = source_columns
+        self._has_ref = not run.details.is_one_table
+        self._is_inline = run.details.unit == "item"
+        self._has_gate = [threshold is not None for threshold in run.details.thresholds]
+
+        own = ["ref"] if self._has_ref else []
+        own += source_columns or ["item"]
+        self._added: list[str] = []
+        for name, has_gate in zip(run.names, self._has_gate, strict=True):
+            self._added += [f"jev_{name}", f"jev_{name}_p"]
+            if has_gate:
+                self._added.append(f"jev_{name}_gate")
+        self._added.append("jev_status")
+        # A source that is itself an export has these columns already. The new answers get the plain names.
+        names = own + self._added
+        self.names = [f"{name}_{n}" if name in names[n:] else name for n, name in enumerate(names, 1)]
+
+    def own_columns(self, batch: Joined) -> list[list[Any]]:
+        """A list of cells for each of the source's columns."""
+        columns: list[list[Any]] = [batch.refs] if self._has_ref else []
+        if not self._source_columns:
+            return [*columns, batch.values]
+        # A value that is no object goes under the first column.
+        rows = [value if isinstance(value, dict) else {self._source_columns[0]: value} for value in batch.values]
+        if self._is_inline:
+            rows = [
+                {name if isinstance(name, str) else column_name(name): cell for name, cell in row.items()}
+                for row in rows
+            ]
+        return columns + [[row.get(name) for row in rows] for name in self._source_columns]
+
+    def answer_cells(self, result: ItemResult) -> tuple[Any, ...]:
+        if result.error:
+            why = result.error["message" if result.status == "skipped" else "kind"]
+            return (*[None] * (len(self._added) - 1), f"{result.status}: {why}")
+        cells: list[Any] = []
+        for judgment, has_gate in zip(result.judgments, self._has_gate, strict=True):
+            question = judgment.question
+            cells += [
+                question.name_of(judgment.outcome) if isinstance(question, Noul) else judgment.decision,
+                judgment.value,
+            ]
+            if has_gate:
+                cells.append(judgment.shown_gate)
+        return (*cells, result.status)

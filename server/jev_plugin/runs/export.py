@@ -1,0 +1,78 @@
+"""Writes a run to CSV or JSONL: every input item in order, in the user's own text, with reviews applied."""
+
+import csv
+import operator
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, TextIO
+
+from jev_plugin.jsontext import Json, as_text, encode, encode_each
+from jev_plugin.runs.columns import Columns
+from jev_plugin.runs.joining import ItemResult, Join, Joined
+from jev_plugin.runs.outputs import Output
+from jev_plugin.runs.stored_run import StoredRun
+from jev_plugin.sources.plain_values import plain_value
+from jev_plugin.store.outputs import Contents
+
+SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
+_FORMULA = re.compile(r"\s*[=@]|[\t\r]|\s*[-+](?![\d.,]*\d(?:[eE][-+]?\d+)?%?$)")
+
+
+def write_export(run: StoredRun, join: Join, columns: Columns, output: Output, contents: Contents) -> None:
+    batches: Iterable[Joined] = map(_with_plain_values, join) if run.details.unit == "item" else join
+    if output.suffix in (".csv", ".tsv"):
+        # Excel needs a byte-order mark and other programs trip on one, so only a spreadsheet's rows get it.
+        is_from_spreadsheet = run.details.unit == "row" and run.details.encoding != "utf-8"
+        with output.writing(contents, "utf-8-sig" if is_from_spreadsheet else "utf-8") as file:
+            _write_table(batches, columns, file, "\t" if output.suffix == ".tsv" else ",")
+    else:
+        with output.writing(contents) as file:
+            _write_lines(batches, run.names, file)
+
+
+def _with_plain_values(batch: Joined) -> Joined:
+    """Items that came from Python can hold what no file can."""
+    return Joined(batch.refs, [plain_value(value, "An item") for value in batch.values], batch.results)
+
+
+def _write_table(batches: Iterable[Joined], columns: Columns, file: TextIO, separator: str) -> None:
+    @lru_cache(maxsize=4_096)
+    def answer_cells(result: ItemResult) -> tuple[str, ...]:
+        return tuple("" if cell is None else str(cell) for cell in _as_cells(columns.answer_cells(result)))
+
+    writer = csv.writer(file, delimiter=separator)
+    writer.writerow(_as_cells(columns.names))
+    for batch in batches:
+        own_cells = zip(*map(_as_cells, columns.own_columns(batch)), strict=True)
+        writer.writerows(map(operator.add, own_cells, map(answer_cells, batch.results)))
+
+
+def _as_cells(values: Iterable[Any]) -> list[Any]:
+    return [value if isinstance(value, str) and value[:1].isalnum() else _as_cell(value) for value in values]
+
+
+def _as_cell(value: Any) -> Any:
+    """A spreadsheet would run `=1+1`. With an apostrophe before it, it stays text."""
+    if isinstance(value, str):
+        return "'" + value if _FORMULA.match(value) else value
+    return as_text(value) if isinstance(value, dict | list | bool) else value
+
+
+def _write_lines(batches: Iterable[Joined], names: list[str], file: TextIO) -> None:
+    @lru_cache(maxsize=4_096)
+    def rest_of_line(result: ItemResult) -> str:
+        return encode(_result_json(result, names)).removeprefix("{")
+
+    for batch in batches:
+        lines = zip(encode_each(batch.refs), encode_each(batch.values), map(rest_of_line, batch.results), strict=True)
+        file.write("".join(f'{{"ref":{ref},"item":{item},{rest}\n' for ref, item, rest in lines))
+
+
+def _result_json(result: ItemResult, names: list[str]) -> Json:
+    if result.error:
+        return {"error": result.error}
+    line: Json = {"answers": {name: each.to_json() for name, each in zip(names, result.judgments, strict=True)}}
+    if any(judgment.review == "marked wrong" for judgment in result.judgments):
+        line["marked_wrong"] = True
+    return line

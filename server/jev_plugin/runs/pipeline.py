@@ -1,0 +1,230 @@
+"""Gets an answer or an error for every wanted text of a run: plans, dispatches, and plans again where it must."""
+
+import asyncio
+import math
+from array import array
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from itertools import chain, groupby, islice
+
+from jev_plugin.answering.answerer import MOST_VERSION_MOVES, Answerer, Answers, Purchase, unsteady_model
+from jev_plugin.answering.cache import Version
+from jev_plugin.answering.jobs import Job
+from jev_plugin.answering.requests import RequestBuilder
+from jev_plugin.errors import JevError
+from jev_plugin.jsontext import encode
+from jev_plugin.model.results import CostEstimate, Layout
+from jev_plugin.runs.dispatch import MOST_IN_FLIGHT, Dispatcher
+from jev_plugin.runs.layout import FEWEST_TO_PACK, Packing, after_check, choose_packing, singly
+from jev_plugin.runs.layout_check import USUAL_SAMPLE, LayoutChecker
+from jev_plugin.runs.plan import Batch, Plan, make_plan, outcome_of
+from jev_plugin.runs.texts import Texts
+from jev_plugin.store import Store
+
+_USUAL_LATENCY_S = 0.3
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    texts: Sequence[int]
+    outcomes: Sequence[str]
+    is_paid: bool  # by this run
+    purchases: Sequence[Purchase] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    texts: Sequence[int]
+    error: JevError
+
+
+class StartedAgain:
+    """All that came before is void, because one result never mixes model versions or layouts."""
+
+
+Event = Answered | Failed | StartedAgain
+
+
+def kind_of_work(builder: RequestBuilder, fields: object, unit: str) -> str:
+    """It is the same for every run to which one layout check applies."""
+    wires = [question.wire for question in builder.questions.values()]
+    return encode([wires, builder.context_json or None, fields, unit])
+
+
+class Pipeline:
+    """Call `plan`, and then `run`. After that `layout`, `stopped_by` and the job's version are final."""
+
+    def __init__(
+        self, job: Job, answerer: Answerer, store: Store, texts: Texts, wanted: Sequence[int], layout: str, work: str
+    ) -> None:
+        self._job = job
+        self._answerer = answerer
+        self._store = store
+        self._texts = texts
+        self._wanted = wanted
+        self._requested_layout = layout
+        size_class = round(math.log(sum(texts.tokens) / max(1, len(texts)) + 1, 4))
+        self._work = f"{answerer.endpoint.url} {work} {size_class}"
+        self._fallback: Packing | None = None  # once packing has failed this run
+        self._paid = bytearray(len(texts))
+        self._saved_tokens = 0.0
+        self.layout = Layout("single", "")
+        self.stopped_by: JevError | None = None
+
+    async def plan(self, answering: str | None = None) -> Plan:
+        """`answering` is the version that has just replied, if one has."""
+        version = Version(answering) if answering else self._answerer.cache.resolve(self._job.model)
+        earlier_check = self._store.cache.layout_check(f"{self._work} {version.name}") if self._job.use_cache else None
+        if earlier_check:
+            earlier_check.remembered = True
+        packing = self._fallback or choose_packing(self._requested_layout, self._texts, version.name, earlier_check)
+        self.layout = packing.layout
+        return await make_plan(self._job, self._answerer.cache, self._texts, self._wanted, version, packing)
+
+    async def estimate(self, plan: Plan) -> CostEstimate:
+        batches = plan.batches()
+        if plan.packing.needs_check and plan.missing:
+            sample = islice(filter(plan.packs, self._wanted), USUAL_SAMPLE)
+            batches = chain(batches, (Batch([text]) for text in sample))
+        sizes = await asyncio.to_thread(lambda: list(map(plan.estimated_tokens, batches)))
+        tokens = sum(sizes) * self._answerer.token_ratio
+        seconds = max(
+            self._answerer.client.pacer.seconds_for(len(sizes), tokens), len(sizes) * _USUAL_LATENCY_S / MOST_IN_FLIGHT
+        )
+        return CostEstimate(
+            requests=len(sizes),
+            tokens=round(tokens),
+            cost_usd=self._answerer.budget.price(plan.version, tokens),
+            seconds=round(seconds + _USUAL_LATENCY_S, 1) if sizes else 0,
+        )
+
+    async def admit(self, plan: Plan) -> None:
+        """Refuses a run that has no key, or would pass a cap."""
+        if plan.missing:
+            self._answerer.client.require_key()
+            self._answerer.budget.check_run(self._job, (await self.estimate(plan)).cost_usd)
+
+    async def run(self, plan: Plan) -> AsyncGenerator[Event]:
+        """Raises if it stops with nothing to show."""
+        moves = 0
+        while True:
+            self._job.version, self._saved_tokens = None, 0
+            unsettled = bytearray(b"\1") * len(self._texts)
+            checker = self._checker_for(plan)
+            dispatcher = Dispatcher(
+                self._job, self._answerer, plan, plan.batches(checker.blind_sample if checker else ())
+            )
+            dispatcher.stopped_by = self.stopped_by
+            async with aclosing(self._events(plan, dispatcher, checker)) as events:
+                async for event in events:
+                    for text in event.texts:
+                        unsettled[text] = False
+                    if isinstance(event, Answered):
+                        self._job.version = plan.version
+                    yield event
+            self.stopped_by = dispatcher.stopped_by
+            # Learning what an alias stands for is no move.
+            moves += dispatcher.moved_to is not None and plan.version != self._job.model
+            if moves > MOST_VERSION_MOVES:
+                self.stopped_by = unsteady_model(self._job.model)
+            if moves > MOST_VERSION_MOVES or not self._must_start_again(plan, dispatcher, checker):
+                break
+            self._store.writer.hurry()
+            await self._job.wait_until_saved()
+            plan = await self.plan(dispatcher.moved_to)
+            yield StartedAgain()
+
+        if self._saved_tokens:
+            self._answerer.record_saving(self._job, plan.version, self._saved_tokens)
+        if self.stopped_by is None:
+            return
+        if self._job.version is None or self.stopped_by.kind == "storage":
+            raise self._with_possible_bill(self.stopped_by)
+        for group in self._texts.in_groups(text for text in self._wanted if unsettled[text]):
+            yield Failed(group, self.stopped_by)
+
+    def _checker_for(self, plan: Plan) -> LayoutChecker | None:
+        if not plan.packing.needs_check:
+            return None
+        return LayoutChecker(self._texts.builders[0].questions, array("i", filter(plan.packs, self._wanted)))
+
+    async def _events(
+        self, plan: Plan, dispatcher: Dispatcher, checker: LayoutChecker | None
+    ) -> AsyncGenerator[Answered | Failed]:
+        def check_some_of(answered: Answered) -> None:
+            if checker:
+                packed = [n for n, text in enumerate(answered.texts) if plan.packs(text)]
+                chosen = checker.choose([answered.texts[n] for n in packed], [answered.outcomes[n] for n in packed])
+                dispatcher.add(Batch([text], is_check=True) for text in chosen)
+
+        for answered in self._cached(plan):
+            check_some_of(answered)
+            yield answered
+        async with aclosing(dispatcher.send()) as replies:
+            async for sent in replies:
+                batch, result = sent.batch, sent.result
+                if isinstance(result, JevError):
+                    if not batch.is_check:
+                        yield Failed(batch.texts, result)
+                    continue
+                answered = self._received(batch, result)
+                if result.version != plan.version:
+                    continue
+                if not batch.is_check:
+                    self._saved_tokens += result.reused_input_tokens
+                    check_some_of(answered)
+                    yield answered
+                elif checker:
+                    checker.add_single(batch.texts[0], answered.outcomes[0])
+                    if not checker.is_waiting and checker.result().verdict == "differs":
+                        dispatcher.cut_short()
+
+    def _cached(self, plan: Plan) -> Iterator[Answered]:
+        """After a new start, some of what the cache has was paid for by this run."""
+        start = 0
+        for group in self._texts.in_groups(plan.cached):
+            for is_paid, members in groupby(group, key=self._paid.__getitem__):
+                texts = list(members)
+                end = start + len(texts)
+                if not is_paid:
+                    self._saved_tokens += sum(plan.cached_tokens[start:end])
+                yield Answered(texts, plan.cached_outcomes[start:end], bool(is_paid))
+                start = end
+
+    def _received(self, batch: Batch, result: Answers) -> Answered:
+        if result.purchases:
+            for text in batch.texts:
+                self._paid[text] = True
+        size = len(result.answers) // len(batch.texts)
+        outcomes = [outcome_of(result.answers[at : at + size]) for at in range(0, len(result.answers), size)]
+        return Answered(batch.texts, outcomes, bool(result.purchases), result.purchases)
+
+    def _must_start_again(self, plan: Plan, dispatcher: Dispatcher, checker: LayoutChecker | None) -> bool:
+        if dispatcher.moved_to:
+            return True
+        if dispatcher.packs_time_out:
+            self._fallback = singly("packed requests timed out")
+            return True
+        if checker is None:
+            return False
+        check = checker.result()
+        if self.stopped_by and check.verdict == "agrees":
+            check.verdict = "incomplete"
+        packing = after_check(plan.packing, check)
+        # A small run can show harm, but cannot clear the rest of the input.
+        is_large = sum(map(plan.packs, self._wanted)) >= FEWEST_TO_PACK
+        if check.verdict == "differs" or (check.verdict == "agrees" and is_large):
+            work = f"{self._work} {plan.version}"
+            self._job.save(self._store.writer, lambda: self._store.cache.remember_layout_check(work, check))
+        if check.verdict == "differs":
+            self._fallback = packing
+            return True
+        self.layout = packing.layout
+        return False
+
+    def _with_possible_bill(self, error: JevError) -> JevError:
+        if not self._job.unconfirmed_usd:
+            return error
+        bill = f"Requests that got no reply may have been billed about ${self._job.unconfirmed_usd:.3g}."
+        return error.reworded(f"{error.message} {bill}")

@@ -1,0 +1,209 @@
+"""The items of map runs and their answers, each beside the label that applies to it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from jev_plugin.jsontext import encode
+from jev_plugin.model.answers import UNCERTAIN_BELOW
+from jev_plugin.model.decisions import Truth
+from jev_plugin.model.thresholds import GATES
+from jev_plugin.store.database import Database, placeholders
+from jev_plugin.store.history import audit_order
+from jev_plugin.store.labels import Topic
+
+_WITH_LABELS = """
+    run_answers AS answers LEFT JOIN labels
+    ON project = :project AND wording = :wording AND context = :context AND labels.subject = answers.subject
+    WHERE run = :run AND answers.question = :question"""
+_IS_MARKED_WRONG = "ruled_out IS answers.decision"
+_HAS_LABEL = f"(outcome NOT NULL OR {_IS_MARKED_WRONG})"
+_REVIEWED_HERE = "SELECT position FROM reviewed_items WHERE run = :run"
+_IS_REVIEWED = f"({_HAS_LABEL} OR answers.position IN ({_REVIEWED_HERE}))"
+_FILTERS: dict[str, str] = {
+    "uncertain": f"certainty < {UNCERTAIN_BELOW} AND NOT {_HAS_LABEL}",
+    **{str(gate): f"gate = {code}" for code, gate in enumerate(GATES)},
+    "reviewed": _IS_REVIEWED,
+    "unreviewed": f"NOT {_IS_REVIEWED}",
+    "corrected": f"(outcome != answers.decision OR {_IS_MARKED_WRONG})",
+}
+_ORDERS = {
+    "top": "{value} DESC",
+    "bottom": "{value}",
+    "uncertain": "certainty",
+    "input": "answers.position",
+    "audit": audit_order("answers.position", ":run * 1000003"),
+}
+
+
+class ItemRows(msgspec.Struct):
+    """Finished items, as the rows of the three tables that hold them. Tuples keep a million of them quick."""
+
+    items: list[tuple[int, int, str, str, str]] = []  # run, position, ref, status, JSON of the answers or the error
+    # run, question, position, decision, value, certainty, gate, text_hash, subject, chunk
+    answers: list[tuple[int, int, int, int, float, float, int | None, bytes, bytes, str | None]] = []
+    texts: list[tuple[bytes, str]] = []  # hash, masked JSON
+
+
+class StoredItem(msgspec.Struct, array_like=True, gc=False):
+    ref: str
+    status: str  # judged, failed or skipped
+    outcome: str  # JSON: the answers, or the error
+
+
+class RunQuestion(msgspec.Struct, frozen=True):
+    """One question of one run."""
+
+    run: int
+    index: int
+    topic: Topic
+
+    def parameters(self, **more: Any) -> dict[str, Any]:
+        return {"run": self.run, "question": self.index, **msgspec.structs.asdict(self.topic), **more}
+
+
+class StoredAnswer(msgspec.Struct):
+    position: int
+    decision: int
+    certainty: float
+    text_hash: bytes
+    subject: bytes
+    chunk: str | None  # the best chunk's ref, when the item was judged in chunks
+    outcome: int | None
+    ruled_out: int | None
+
+    @property
+    def truth(self) -> Truth:
+        return Truth(self.outcome, self.ruled_out)
+
+    @property
+    def is_labelled(self) -> bool:
+        """A mark on some other decision says nothing about this one."""
+        return self.outcome is not None or self.ruled_out == self.decision
+
+
+class Selection(msgspec.Struct, frozen=True):
+    """Which of one question's answers, in which order. A label counts in place of the answer."""
+
+    question: RunQuestion
+    is_choice: bool
+    only: str | None = None
+    decision: int | None = None
+    least: float | None = None
+    most: float | None = None
+    threshold: float | None = None  # a noul is a yes from here up
+    order: str = "input"
+
+    @property
+    def is_filtered(self) -> bool:
+        return any(term is not None for term in (self.only, self.decision, self.least, self.most))
+
+
+_ANSWER_COLUMNS = "answers.position, answers.decision, certainty, text_hash, answers.subject, chunk, outcome, ruled_out"
+_decode_items = msgspec.json.Decoder(dict[int, StoredItem]).decode
+
+
+class Items:
+    def __init__(self, db: Database, *, keeps_text: bool) -> None:
+        self._db = db
+        self._keeps_text = keeps_text
+
+    def add(self, rows: ItemRows) -> None:
+        if self._keeps_text:
+            self._db.insert("INSERT OR IGNORE INTO item_texts (hash, body)", rows.texts)
+            self._db.insert("INSERT INTO run_items", rows.items)
+        else:
+            self._db.insert("INSERT INTO run_items", [_without_servers_words(*item) for item in rows.items])
+        self._db.insert("INSERT INTO run_answers", rows.answers)
+
+    def remove_all(self, run: int) -> None:
+        self._db.change("DELETE FROM run_answers WHERE run = ?", [run])
+        self._db.change("DELETE FROM run_items WHERE run = ?", [run])
+
+    def item(self, run: int, position: int) -> StoredItem:
+        sql = "SELECT ref, status, outcome FROM run_items WHERE run = ? AND position = ?"
+        return StoredItem(*self._db.rows(sql, [run, position])[0])
+
+    def between(self, run: int, start: int, stop: int) -> dict[int, StoredItem]:
+        """By position. They come as one JSON object, which is quicker than row by row."""
+        sql = """SELECT json_group_object(CAST(position AS TEXT), json_array(ref, status, outcome))
+                 FROM run_items WHERE run = ? AND position >= ? AND position < ?"""
+        return _decode_items(self._db.value(sql, [run, start, stop]))
+
+    def positions_with_status(self, run: int, status: str) -> list[int]:
+        sql = "SELECT position FROM run_items WHERE run = ? AND status = ? ORDER BY position"
+        return self._db.values(sql, [run, status])
+
+    def positions_of_refs(self, run: int, refs: Sequence[str]) -> dict[str, int]:
+        """Only judged items are found."""
+        sql = "SELECT ref, position FROM run_items WHERE run = ? AND status = 'judged' AND ref IN ({})"
+        return {row["ref"]: row["position"] for row in self._db.rows(sql.format(placeholders(len(refs))), [run, *refs])}
+
+    def answer(self, question: RunQuestion, position: int) -> StoredAnswer:
+        sql = f"SELECT {_ANSWER_COLUMNS} FROM {_WITH_LABELS} AND answers.position = :position"
+        return StoredAnswer(*self._db.rows(sql, question.parameters(position=position))[0])
+
+    def labelled(self, question: RunQuestion) -> list[StoredAnswer]:
+        """The answers whose text has a label, or has been marked wrong."""
+        topic = "project = :project AND wording = :wording AND context = :context"
+        if not self._db.value(f"SELECT 1 FROM labels WHERE {topic} LIMIT 1", question.parameters()):
+            return []
+        sql = f"""SELECT {_ANSWER_COLUMNS} FROM {_WITH_LABELS}
+                  AND answers.subject IN (SELECT subject FROM labels WHERE {topic})"""
+        return [StoredAnswer(*row) for row in self._db.rows(sql, question.parameters())]
+
+    def text(self, text_hash: bytes) -> str | None:
+        body: str | None = self._db.value("SELECT body FROM item_texts WHERE hash = ?", [text_hash])
+        return body
+
+    def count(self, selection: Selection) -> int:
+        return int(self._db.value(f"SELECT count(*) FROM {_matching(selection)}", _parameters(selection)))
+
+    def positions(self, selection: Selection, limit: int = -1, offset: int = 0) -> list[int]:
+        """Ties are in input order."""
+        order = _ORDERS[selection.order].format(value=_value(selection))
+        return self._db.values(
+            f"""SELECT answers.position FROM {_matching(selection)}
+                ORDER BY {order}, answers.position LIMIT :limit OFFSET :offset""",
+            _parameters(selection) | {"limit": limit, "offset": offset},
+        )
+
+    def mark_reviewed(self, run: int, position: int, *, audit: bool) -> None:
+        self._db.change("INSERT OR REPLACE INTO reviewed_items VALUES (?, ?, ?)", [run, position, audit])
+
+    def mark_unreviewed(self, run: int, position: int) -> None:
+        self._db.change("DELETE FROM reviewed_items WHERE run = ? AND position = ?", [run, position])
+
+
+def _value(selection: Selection) -> str:
+    return "value" if selection.is_choice else "coalesce(outcome, value)"
+
+
+def _matching(selection: Selection) -> str:
+    conditions = [_WITH_LABELS]
+    if selection.only is not None:
+        conditions.append(_FILTERS[selection.only])
+    if selection.decision is not None:
+        decision = "answers.decision" if selection.threshold is None else "value >= :threshold"
+        conditions.append(f"coalesce(outcome, {decision}) = :decision")
+    if selection.least is not None:
+        conditions.append(f"{_value(selection)} >= :least")
+    if selection.most is not None:
+        conditions.append(f"{_value(selection)} <= :most")
+    if selection.order == "audit":
+        conditions.append(f"answers.position NOT IN ({_REVIEWED_HERE} AND audit)")
+    return " AND ".join(conditions)
+
+
+def _parameters(selection: Selection) -> dict[str, Any]:
+    return selection.question.parameters(
+        decision=selection.decision, least=selection.least, most=selection.most, threshold=selection.threshold
+    )
+
+
+def _without_servers_words(run: int, position: int, ref: str, status: str, outcome: str) -> tuple[object, ...]:
+    """A server's message may quote a question."""
+    if status == "failed" and "status" in (error := msgspec.json.decode(outcome)):
+        outcome = encode(error | {"message": f"HTTP {error['status']}"})
+    return run, position, ref, status, outcome

@@ -1,0 +1,123 @@
+"""Labels: what is known about one text under one question, in one project. They outlive the run that they came from."""
+
+import msgspec
+
+from jev_plugin.model.decisions import Truth
+from jev_plugin.store.database import Database
+from jev_plugin.store.history import Window
+
+_TOPIC = "project = :project AND wording = :wording AND context = :context"
+
+
+class Topic(msgspec.Struct, frozen=True):
+    """A question, as far as labels are concerned. Its wording and the shared context are hashes."""
+
+    project: str
+    wording: str
+    context: str  # empty for an ask, whose state holds everything
+
+
+class Label(msgspec.Struct, frozen=True):
+    project: str
+    wording: str
+    context: str
+    subject: bytes  # the hash of the text; see `model.subjects`
+    question: str  # its id when it was labelled
+    decision: int  # Jev's, when it was labelled
+    outcome: int | None
+    ruled_out: int | None  # set when the answer was marked wrong and the right one was not given
+    author: str  # person, agent, or unknown for an import
+    implied: bool  # taken from a verdict, not given for this question
+    audit: bool  # the item was drawn at random, not picked
+    ts: int
+    call: int  # with `position`, where it was given
+    position: int
+
+    @property
+    def topic(self) -> Topic:
+        return Topic(self.project, self.wording, self.context)
+
+    @property
+    def truth(self) -> Truth:
+        return Truth(self.outcome, self.ruled_out)
+
+
+class StrandedLabels(msgspec.Struct):
+    count: int
+    run_id: str  # the run where the latest of them was given
+
+
+class Labels:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def put(self, label: Label) -> None:
+        self._db.insert("INSERT OR REPLACE INTO labels", [msgspec.structs.astuple(label)])
+
+    def withdraw(self, label: Label) -> None:
+        """A result file that holds it may then be replaced by one that does not."""
+        key = msgspec.structs.asdict(label)
+        self._db.change(f"DELETE FROM labels WHERE {_TOPIC} AND subject = :subject", key)
+        self._db.change(
+            "DELETE FROM output_corrections WHERE wording = :wording AND context = :context AND subject = :subject", key
+        )
+
+    def get(self, topic: Topic, subject: bytes) -> Label | None:
+        sql = f"SELECT * FROM labels WHERE {_TOPIC} AND subject = :subject"
+        return self._db.one(Label, sql, msgspec.structs.asdict(topic) | {"subject": subject})
+
+    def of_topic(self, topic: Topic) -> dict[bytes, Label]:
+        """By subject."""
+        labels = self._db.all(Label, f"SELECT * FROM labels WHERE {_TOPIC}", msgspec.structs.asdict(topic))
+        return {label.subject: label for label in labels}
+
+    def in_window(self, window: Window) -> list[Label]:
+        """Those that were given on the window's calls, in the order of the calls and their items."""
+        return self._db.all(
+            Label,
+            """SELECT labels.* FROM labels JOIN calls ON calls.seq = call
+               WHERE calls.ts >= :since AND (:project IS NULL OR labels.project = :project) ORDER BY call, position""",
+            window.parameters(),
+        )
+
+    def positions_in_run(self, run: int, question: int, topic: Topic) -> dict[bytes, int]:
+        """Where a run first has each text that is labelled under `topic`, which need not be the run's own."""
+        rows = self._db.rows(
+            f"""SELECT subject, min(position) FROM run_answers WHERE run = :run AND question = :question
+                AND subject IN (SELECT subject FROM labels WHERE {_TOPIC}) GROUP BY subject""",
+            msgspec.structs.asdict(topic) | {"run": run, "question": question},
+        )
+        return {row[0]: row[1] for row in rows}
+
+    def stranded(self, run: int, question: int, name: str, topic: Topic) -> StrandedLabels | None:
+        """The labels that a run's texts have under this question's id, but only for another wording or context."""
+        elsewhere = f"""project = :project AND labels.question = :name AND context != '' AND NOT ({_TOPIC})"""
+        terms = msgspec.structs.asdict(topic) | {"run": run, "question": question, "name": name}
+        if not self._db.value(f"SELECT 1 FROM labels WHERE {elsewhere} LIMIT 1", terms):
+            return None
+        count, run_id, _ = self._db.rows(
+            f"""SELECT count(DISTINCT subject), (SELECT id FROM calls WHERE seq = call), max(ts) FROM labels
+                WHERE {elsewhere} AND subject NOT IN (SELECT subject FROM labels WHERE {_TOPIC})
+                  AND subject IN (SELECT subject FROM run_answers WHERE run = :run AND question = :question)""",
+            terms,
+        )[0]
+        return StrandedLabels(count, run_id) if count else None
+
+    def adopt_textless(self, run: int, project: str) -> None:
+        """Format 1 had no subjects, and a label that was stored without its text could not be given one.
+
+        Such a label is still filed under the hash of its text. It gets its subject when a run shows that text again.
+        """
+        textless = """SELECT subject FROM labels JOIN calls ON calls.seq = call
+                      WHERE labels.project = :project AND NOT has_text AND context != ''"""
+        terms = {"run": run, "project": project}
+        if not self._db.value(f"{textless} LIMIT 1", terms):
+            return
+        found = f"""WITH found AS MATERIALIZED (
+                        SELECT DISTINCT text_hash AS old, subject AS new FROM run_answers
+                        WHERE run = :run AND text_hash != subject AND text_hash IN ({textless}))"""
+        if self._db.value(f"{found} SELECT count(*) FROM found", terms):
+            for table in ("run_answers", "output_corrections", "labels"):  # labels last: `found` reads them
+                self._db.change(
+                    f"{found} UPDATE OR IGNORE {table} SET subject = new FROM found WHERE subject = old", terms
+                )

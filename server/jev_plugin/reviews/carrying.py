@@ -27,11 +27,13 @@ def carry_labels(old: StoredRun, new: StoredRun, by: str) -> RunReview:
         carried: list[Label] = []
         left: Counter[str] = Counter()
         for old_index, new_index in pairs:
+            before = old.question(old_index).topic
             for label in _moved_labels(old, old_index, new, new_index):
                 if isinstance(label, str):
                     left[label] += 1
                 else:
                     _put(new, label)
+                    store.outputs.move_correction((before.wording, before.context, label.subject), label.key)
                     carried.append(label)
         return carried, left
 

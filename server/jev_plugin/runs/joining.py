@@ -17,7 +17,8 @@ from jev_plugin.runs.tally import NOT_SAMPLED
 from jev_plugin.sources.records import in_batches
 from jev_plugin.sources.source import Source
 from jev_plugin.store.items import Selection, StoredItem
-from jev_plugin.store.outputs import Contents, LabelKey
+from jev_plugin.store.labels import LabelKey
+from jev_plugin.store.outputs import Contents
 
 _BATCH = 1_000
 _NOT_REACHED = "the run has not reached it"

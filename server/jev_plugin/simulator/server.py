@@ -28,6 +28,7 @@ _MODEL = re.compile(
 _FIREWALL_PAGE = "<!DOCTYPE html><title>Attention Required</title>Sorry, you have been blocked"
 _REQUESTS_KEPT = 2_000
 _GATEWAY_USD_PER_TOKEN = 0.05e-6
+_GATEWAY_FEE = 0.05
 
 
 @dataclass
@@ -60,6 +61,7 @@ class Simulator:
         self.tokens_per_s = tokens_per_s
         self.key: str | None = None  # when set, the only key accepted
         self.version = "jev-1.14.0-simulated"  # what the aliases resolve to
+        self.has_own_key = False  # a gateway then passes the model's bill to the user's account with the provider
         self.faults = Faults()
         self.totals = Totals()
         self.received: deque[tuple[dict[str, str], Json]] = deque(maxlen=_REQUESTS_KEPT)  # headers and body
@@ -110,7 +112,8 @@ class Simulator:
             for name, question in body["questions"].items()
         }
         usage = {"input_tokens": tokens, "output_tokens": 20 * len(answers)}
-        return _in_envelope(path, body["model"], {"model": version, "answers": answers, "usage": usage}), fault
+        reply = {"model": version, "answers": answers, "usage": usage}
+        return _in_envelope(path, body["model"], reply, has_own_key=self.has_own_key), fault
 
     def _resolve(self, model: str) -> str:
         known = _MODEL.fullmatch(model)
@@ -134,19 +137,18 @@ class Simulator:
             self.totals.input_tokens += tokens
 
 
-def _in_envelope(path: str, requested: str, reply: Json) -> Json:
+def _in_envelope(path: str, requested: str, reply: Json, *, has_own_key: bool) -> Json:
     """Each gateway is known by its own path."""
     cost = reply["usage"]["input_tokens"] * _GATEWAY_USD_PER_TOKEN
     if path.endswith("/ai/run"):
         return {"result": {"state": "Completed", "result": reply}, "success": True, "errors": []}
     if path.startswith("/api/"):
-        return reply | {
-            "model": f"typesafe/{reply['model']}",
-            "provider": "Simulator",
-            "usage": reply["usage"] | {"cost": cost},
-        }
+        passed_on = {"cost": cost * _GATEWAY_FEE, "is_byok": True, "cost_details": {"upstream_inference_cost": cost}}
+        usage = reply["usage"] | (passed_on if has_own_key else {"cost": cost})
+        return reply | {"model": f"typesafe/{reply['model']}", "provider": "Simulator", "usage": usage}
     if path.startswith("/typesafe/"):
-        return reply | {"model": requested, "provider_metadata": {"gateway": {"cost": f"{cost:.10f}"}}}
+        gateway = {"cost": "0" if has_own_key else f"{cost:.10f}", "marketCost": f"{cost:.10f}"}
+        return reply | {"model": requested, "provider_metadata": {"gateway": gateway}}
     return reply
 
 

@@ -8,6 +8,8 @@ from jev_plugin.store.history import Window
 
 _TOPIC = "project = :project AND wording = :wording AND context = :context"
 
+LabelKey = tuple[str, str, bytes]  # a label's wording, context and subject
+
 
 class Topic(msgspec.Struct, frozen=True):
     """A question, as far as labels are concerned. Its wording and the shared context are hashes."""
@@ -36,6 +38,10 @@ class Label(msgspec.Struct, frozen=True):
     @property
     def topic(self) -> Topic:
         return Topic(self.project, self.wording, self.context)
+
+    @property
+    def key(self) -> LabelKey:
+        return self.wording, self.context, self.subject
 
     @property
     def truth(self) -> Truth:

@@ -5,8 +5,7 @@ from pathlib import Path
 import msgspec
 
 from jev_plugin.store.database import Database
-
-LabelKey = tuple[str, str, bytes]  # a label's wording, context and subject
+from jev_plugin.store.labels import LabelKey
 
 
 class Contents(msgspec.Struct, frozen=True):
@@ -34,6 +33,14 @@ class Outputs:
         content_hash, complete, items, questions = rows[0]
         corrections = self._db.rows("SELECT wording, context, subject FROM output_corrections WHERE path = ?", [key])
         return WrittenFile(content_hash, Contents(bool(complete), items, questions, frozenset(map(tuple, corrections))))
+
+    def move_correction(self, old: LabelKey, new: LabelKey) -> None:
+        """For a label that is carried over: a result that has the new one holds no less than a file with the old."""
+        self._db.change(
+            """UPDATE OR REPLACE output_corrections SET (wording, context, subject) = (?, ?, ?)
+               WHERE (wording, context, subject) = (?, ?, ?)""",
+            [*new, *old],
+        )
 
     def remember(self, path: Path, file: WrittenFile) -> None:
         key, contents = self._db.fingerprint(str(path)), file.contents

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from jev_plugin.simulator import Simulator
-from tests.support.installing import OUTER_ENVIRONMENT, ROOT, UV, commit_a_copy
+from tests.support.installing import ROOT, UV, commit_a_copy, require
 from tests.support.mcp_client import JEV, McpClient
 from tests.support.session import Session
 
@@ -21,13 +21,6 @@ settings.register_profile(
     "seeded", derandomize=True, max_examples=80, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-
-
-def require(program, what):
-    """A machine may lack it. CI may not."""
-    if not program:
-        (pytest.fail if OUTER_ENVIRONMENT.get("CI") else pytest.skip)(f"{what} is missing")
-    return str(program)
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jev_plugin.jsontext import encode
+from tests.support.labelled import LIKELY, SET, write_set
 from tests.support.samples import MOOD, REFUND, STATE, TEAM
 from tests.support.session import refused
 
@@ -196,3 +197,17 @@ def test_the_cost_report_adds_up(jev, api):
     assert usage["by_project"] == [{"project": "project", "calls": 3, "cost_usd": usage["cost_usd"]}]
     assert usage["by_day"][0]["day"] == time.strftime("%Y-%m-%d")
     assert usage["budget"]["left_usd"] == pytest.approx(5 - usage["cost_usd"])
+
+
+def test_a_sets_fields_apply_to_a_row_with_a_column_named_item(jev, api, project):
+    write_set(project)
+    jev.ask({"item": "A kettle", "text": STATE, "email": "someone@example.com"}, set="refunds")
+    assert api.received[-1][1]["state"] == {"text": STATE}
+
+
+def test_thresholds_decide_an_ask_as_they_decide_a_map(jev, cli, project):
+    write_set(project, SET + "thresholds:\n  refund: {accept: 0.95, reject: 0.9}\n")
+    answer = jev.ask({"text": LIKELY}, set="refunds")["answers"]["refund"]
+    assert (answer["noul"] > 0.5, answer["gate"], answer["decision"]) == (True, "rejected", False)
+    assert jev.results(jev.map(None, set="refunds", items=[{"text": LIKELY}]))["items"][0]["answer"] is False
+    assert "refund: no  (rejected)" in cli("ask", "--state", LIKELY, "--set", "refunds").stdout

@@ -7,10 +7,9 @@ import urllib.request
 import psutil
 import pytest
 
-from tests.conftest import require
 from tests.support.claude_code import ClaudeCode, text_of, tool_results
 from tests.support.files import commit_all, paths_sent, write_files
-from tests.support.installing import OUTER_ENVIRONMENT, ROOT
+from tests.support.installing import OUTER_ENVIRONMENT, ROOT, require
 from tests.support.mcp_client import JEV
 from tests.support.samples import REFUND, STATE, write_tickets
 

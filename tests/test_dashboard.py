@@ -1,31 +1,12 @@
 import re
-from contextlib import contextmanager
 
 import httpx
 from playwright.sync_api import expect
 
-from tests.conftest import require
-from tests.support.browser import CHROMIUM, dashboard, new_page
+from tests.support.browser import dashboard, opened
 from tests.support.samples import REFUND, TEAM
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"> refund"
-
-
-@contextmanager
-def opened(**options):
-    """Fails on any error in the page, and on any request that leaves the dashboard."""
-    require(CHROMIUM, "Chromium")
-    problems = []
-    with dashboard() as (_, link), new_page(**options) as page:
-        page.on("pageerror", lambda error: problems.append(error.message))
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-        page.on("request", lambda request: request.url.startswith(link.split("#")[0]) or problems.append(request.url))
-        page.set_default_timeout(20_000)
-        expect.set_options(timeout=20_000)
-        page.goto(link)
-        page.wait_for_selector("main > *")
-        yield page
-    assert not problems
 
 
 def _go(page, route):

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 from jev_plugin.sources.documents import Document
 from jev_plugin.sources.readers.diffs import read_hunks
-from tests.conftest import require
-from tests.support.installing import GIT_IDENTITY
+from tests.support.installing import GIT_IDENTITY, require
 from tests.support.session import refused
 
 

@@ -16,6 +16,8 @@ jobs:
         python: ["3.11", "3.13"]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # a test runs the released version
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
@@ -33,6 +35,8 @@ jobs:
         os: [macos-latest, windows-latest]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # a test runs the released version
       - uses: actions/setup-python@v5
         with:
           python-version: "3.13"

@@ -5,8 +5,9 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
+from tests.support.installing import require
 from tests.support.mcp_client import JEV
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -33,3 +34,20 @@ def new_page(**options):
             yield browser.new_page(**options)
         finally:
             browser.close()
+
+
+@contextmanager
+def opened(**options):
+    """Fails on any error in the page, and on any request that leaves the dashboard."""
+    require(CHROMIUM, "Chromium")
+    problems = []
+    with dashboard() as (_, link), new_page(**options) as page:
+        page.on("pageerror", lambda error: problems.append(error.message))
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("request", lambda request: request.url.startswith(link.split("#")[0]) or problems.append(request.url))
+        page.set_default_timeout(20_000)
+        expect.set_options(timeout=20_000)
+        page.goto(link)
+        page.wait_for_selector("main > *")
+        yield page
+    assert not problems

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 UV = os.environ.get("UV") or shutil.which("uv")
 OUTER_ENVIRONMENT = dict(os.environ)  # before a test scrubs it
@@ -33,3 +35,10 @@ def commit_a_copy(folder):
     for words in (["init", "-q"], ["add", "-A"], [*GIT_IDENTITY, "commit", "-qm", "Copy"]):
         subprocess.run(["git", *words], cwd=folder, check=True)
     return folder
+
+
+def require(program, what):
+    """A machine may lack it. CI may not."""
+    if not program:
+        (pytest.fail if OUTER_ENVIRONMENT.get("CI") else pytest.skip)(f"{what} is missing")
+    return str(program)

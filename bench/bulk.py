@@ -4,7 +4,7 @@ import json
 import random
 import time
 
-from bench.harness import REAL_LIMITS, heading, median_ms, new_user, peak_megabytes, row, timed
+from bench.harness import REAL_LIMITS, heading, new_user, peak_megabytes, row, timed
 from bench.peers import BATCH, classify, classify_one
 from tests.support.samples import REFUND, STATE, TEAM, tickets, write_tickets
 
@@ -77,12 +77,16 @@ def _without_limits(count):
         peak = peak_megabytes(server.process)
         again, _ = timed(lambda: server.call("jev_map", **ROWS))
         export, _ = timed(lambda: server.call("jev_results", run_id=result["run_id"], out="out.csv"))
-
-        mapping, waits = server.start_call("jev_map", **ROWS, cache=False), []
-        while not server.has_replied(mapping):
-            waits.append(
-                median_ms(lambda: server.call("jev_ask", state=f"{STATE} {len(waits)}", questions={"q": REFUND}), 1)
-            )
-            time.sleep(0.05)
-        waits.sort()
+        waits = asks_beside_a_map(server, cache=False)
         row(f"{count:,} rows", seconds, again, export, peak, f"{waits[len(waits) // 2]:.0f}, {waits[-1]:.0f}")
+
+
+def asks_beside_a_map(server, **arguments):
+    """The milliseconds of each live ask, in order of length."""
+    mapping, waits = server.start_call("jev_map", **ROWS, **arguments), []
+    while not server.has_replied(mapping):
+        seconds, _ = timed(lambda: server.call("jev_ask", state=f"{STATE} {len(waits)}", questions={"q": REFUND}))
+        waits.append(1000 * seconds)
+        time.sleep(0.05)
+    assert server.result_of(mapping)["status"] == "complete"
+    return sorted(waits)

@@ -10,11 +10,13 @@ from functools import partial
 from pathlib import Path
 
 import httpx
+from msgspec.structs import astuple
 
 from bench.bulk import ROWS
 from bench.calls import ask_jev
 from bench.harness import heading, median_ms, new_user, row
-from jev_plugin.store.ledger import Charge, local_day
+from jev_plugin.clock import local_day
+from jev_plugin.store.ledger import Charge
 from tests.support.browser import dashboard
 from tests.support.installing import ROOT
 from tests.support.mcp_client import JEV
@@ -99,10 +101,10 @@ def _fill(database, rows):
         for n in range(rows)
     )
     with closing(sqlite3.connect(database, timeout=60)) as db, db:
-        columns = ("day", *Charge._fields)
+        columns = ("day", *Charge.__struct_fields__)
         db.executemany(
             f"INSERT INTO ledger ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})",
-            ((local_day(charge.ts), *charge) for charge in charges),
+            ((local_day(charge.ts), *astuple(charge)) for charge in charges),
         )
         missing = rows - db.execute("SELECT count(*) FROM answers").fetchone()[0]
         keys = sorted(secrets.token_bytes(16) for _ in range(missing))

@@ -36,11 +36,17 @@ def test_a_condition(conditions, holds):
 
 @pytest.mark.parametrize(
     ("condition", "words"),
-    [("staus=open", "Did you mean 'Status'"), ("open", "NAME OP VALUE"), ("n>1/2/2026", "two ways")],
+    [
+        ("staus=open", "Did you mean 'Status'"),
+        ("open", "NAME OP VALUE"),
+        ("n=1 and status=open", "two conditions"),
+        ("n>0,5", "holds numbers"),
+        ("n>1/2/2026", "two ways"),
+    ],
 )
 def test_a_faulty_condition_is_refused(condition, words):
     with refused("validation", words):
-        record_filter([condition], list(RECORD))
+        record_filter([condition], list(RECORD))(RECORD)
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False), st.sampled_from(list(SIGNS)), st.integers(-(10**9), 10**9))

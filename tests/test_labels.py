@@ -55,15 +55,55 @@ def test_an_agent_cannot_clear_a_persons_mark(jev):
     assert jev.results(run)["items"][0]["marked_wrong"]
 
 
-def test_a_person_replaces_any_label_and_withdraws_it_from_any_run(jev):
-    first = _map(jev)
-    _review(jev, first, "agent", expected={"team": "technical"})
-    _review(jev, first, **SHIPPING)
-    second = _map(jev)
-    _review(jev, second, verdict="correct")  # it confirms what is shown, which is the label
-    assert _teams(jev, second) == ["shipping"]
+def test_a_label_is_withdrawn_where_it_was_given_and_the_one_that_it_replaced_holds_again(jev):
+    first, second = _map(jev), _map(jev)
+    _review(jev, first, expected={"team": "technical"})
+    with refused("validation", first["run_id"]):
+        _review(jev, second, verdict=None)
+    for review in ({"note": "A slip"}, {"verdict": "correct"}, SHIPPING):
+        _review(jev, second, **review)
+        _review(jev, second, verdict=None)
+        assert _teams(jev, second) == ["technical"]
+    _review(jev, second, **SHIPPING)
+    _review(jev, first, verdict=None)
+    assert _teams(jev, first) == ["shipping"]
     _review(jev, second, verdict=None)
-    assert _teams(jev, first) == _teams(jev, second) == ["billing"]
+    assert _teams(jev, first) == ["billing"]
+
+
+@pytest.mark.parametrize(("verdict", "answer"), [("incorrect", True), ("correct", False)])
+def test_a_verdict_is_about_the_label_that_is_shown_and_a_retry_changes_nothing(jev, verdict, answer):
+    _review(jev, _map(jev, {"q": REFUND}), "agent", expected={"q": False})
+    rerun = _map(jev, {"q": REFUND})
+    for _ in range(3):
+        _review(jev, rerun, verdict=verdict)
+        assert jev.results(rerun)["items"][0]["answer"] is answer
+
+
+def test_a_label_that_a_person_confirmed_outlives_the_agents_review_and_the_history(jev, cli):
+    first, second = (jev.ask(TEXT, ASKED)["bridge"]["call_id"] for _ in range(2))
+    jev.review("agent", id=first, verdict="correct")
+    jev.review("person", id=second, verdict="correct")
+    jev.review("agent", id=first, verdict=None)
+    cli("clear-history")
+    assert [each["by_person"] for each in jev.history()["stats"]["quality"]["by_question"]] == [1, 1]
+
+
+def test_labels_that_were_given_from_another_folder_follow_a_rename(jev, cli, tmp_path):
+    (folder := tmp_path / "before").mkdir()
+    run_id = json.loads(
+        cli("map", "-", "--noul", "Is it?", "--json", stdin=TEXT, CLAUDE_PROJECT_DIR=str(folder)).stdout
+    )["run_id"]
+    cli("review", run_id, "--ref", "stdin:1", "--verdict", "correct")
+    _move_to(jev, folder.rename(tmp_path / "after"))
+    assert jev.evaluate("reviews")["counts"]["total"] == 1
+
+
+def test_a_label_follows_its_levels_name_when_a_score_gets_more_levels(jev, project):
+    _review(jev, _map(jev, {"mood": MOOD}), expected={"mood": "Furious"})
+    finer = MOOD | {"criteria": ["Pleased", "Calm", "Neutral", "Annoyed", "Furious"]}
+    (project / "finer.json").write_text(json.dumps({"questions": {"mood": finer}}), encoding="utf-8")
+    assert jev.baseline("reviews", set="finer.json")[0]["label_position"] == 4
 
 
 @pytest.mark.parametrize("has_git", [True, False])

@@ -80,12 +80,16 @@ def test_a_terminal_gets_a_progress_bar(project):
 def test_ctrl_c_stops_the_run_and_keeps_what_was_paid_for(api, jev, project):
     write_tickets(project / "t.csv", 150)
     slowly = os.environ | {"JEV_REQUESTS_PER_S": "10"}
-    with subprocess.Popen([sys.executable, "-c", MAP_A_TABLE], env=slowly, stderr=subprocess.PIPE) as script:
+    api.latency_s = 0.3
+    command = [sys.executable, "-c", f"import polars\n{MAP_A_TABLE}"]  # Polars changes how signals arrive
+    with subprocess.Popen(command, env=slowly, stderr=subprocess.PIPE) as script:
         wait_until(lambda: api.totals.requests > 40)
         script.send_signal(signal.SIGINT)
         assert script.communicate()[1].endswith(b"KeyboardInterrupt\n")
     assert jev.history(id=jev.history()["calls"][0]["id"])["run"]["status"] == "stopped"
-    assert api.totals.requests - 3 <= jev.sql("SELECT count(*) FROM answers")[0][0] < 100
+    assert 30 < jev.sql("SELECT count(*) FROM answers")[0][0] < 100
+    assert jev.sql("SELECT count(*) FROM ledger")[0][0] >= api.totals.requests
+    assert jev.sql("SELECT count(*) FROM reservations") == [(0,)]
 
 
 def test_it_shares_the_cache_the_history_the_masking_and_the_budget(python, jev, api, monkeypatch):
@@ -179,7 +183,72 @@ def test_both_kinds_work_inside_a_running_loop_and_in_a_second_one(python):
     session = AsyncJev()
 
     async def ask_both(state):
-        async with session:
-            return python.ask(state, ASKED, cache=False).model, (await session.ask(state, ASKED, cache=False)).model
+        return python.ask(state, ASKED, cache=False).model, (await session.ask(state, ASKED, cache=False)).model
 
     assert {*asyncio.run(ask_both("a")), *asyncio.run(ask_both("b"))} == {"jev-1.14.0-simulated"}
+    asyncio.run(session.close())
+
+
+def test_a_jev_that_is_dropped_closes_itself_whichever_thread_collects_it(jev):
+    script = """
+from jev_plugin import Jev, Noul
+for n in range(40):
+    holder = [Jev()]
+    holder.append(holder)
+    holder[0].map([f"text {n}"], {"q": Noul("Is it?")})
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60, check=True)
+    assert (done.stderr, jev.history()["total"]) == (b"", 40)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks")
+def test_a_forked_process_is_refused_and_does_not_hang():
+    script = """
+import os
+from jev_plugin import Jev, Noul
+jev = Jev()
+jev.ask("a", {"q": Noul("Is it?")})
+os.wait() if os.fork() else jev.ask("b", {"q": Noul("Is it?")})
+"""
+    assert (
+        b"was forked"
+        in subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60, check=True).stderr
+    )
+
+
+def test_a_run_that_is_held_while_the_history_is_cleared_never_empties_its_file(python, cli, project):
+    run = python.map(ROWS, ASKED, out="out.csv")
+    python.review(run_id=run.id, items=[{"ref": "a", "verdict": "correct"}])
+    cli("clear-history")
+    for read in (lambda: run.export("out.csv"), run.to_records):
+        with refused("validation", "pruned"):
+            read()
+    assert [row["jev_status"] for row in read_csv(project / "out.csv")] == ["judged", "judged"]
+
+
+def test_a_run_opened_later_has_only_the_columns_that_were_sent(python):
+    run = python.run(python.map(ROWS, ASKED, fields=["text"]).id)
+    assert list(run.to_records()[0])[:3] == ["ref", "text", "jev_refund"]
+
+
+def test_a_decision_in_a_condition_is_read_as_a_label_is(python):
+    run = python.map([*ROWS, {"id": "c", "text": ""}], ASKED, fields=["text"])
+    for condition, ids in (("jev_refund=True", "a"), ("jev_team='Shipping'", "b"), ("jev_status=skipped", "c")):
+        assert [record["id"] for record in run.to_records(condition)] == [ids]
+    with refused("validation", "Did you mean 'billing'"):
+        run.to_records("jev_team=biling")
+
+
+def test_values_from_a_frame_serve_as_options_questions_states_and_labels(python, api):
+    frame = pandas.DataFrame({"text": ["Refund me", "Hello"], "team": ["billing", "other"], "n": [1, 2]})
+    frame["band"] = pandas.cut(frame.n, 2)
+    questions = {"team": Choice("Which?", frame.team.unique()), "n": Choice("Which?", {1: "One", 2: "Two"})}
+    run = python.map(frame, questions, fields=frame.columns[:1], limit=frame.n.max())
+    review = python.review(run_id=run.id, items=[{"ref": frame.n[0], "expected": {"n": frame.n[1]}}])
+    assert (review.reviewed, run.to_records()[0]["jev_n"]) == (1, "2")
+    python.ask({"on": pandas.Timestamp("2026-12-01"), "n": frame.n[0]}, ASKED)
+    assert api.received[-1][1]["state"] == {"on": "2026-12-01T00:00:00", "n": 1}
+    with refused("validation", "items.0.photo"):
+        python.map([{"photo": b"\\xff"}], ASKED)
+    with refused("validation", "id"):
+        python.run(run)

@@ -58,7 +58,7 @@ def test_a_faulty_question_is_refused_by_field_and_never_sent(jev, api, question
         ("  ", "empty"),
         ({}, "empty"),
         (7, "must be text"),
-        ({"a": [float("nan")]}, "state.a.0 is NaN"),
+        ({"a": [float("inf")]}, "state.a.0 is NaN"),
         ({"a": "half \ud83d"}, "state.a holds a lone surrogate"),
         (json.loads("[" * 70 + "1" + "]" * 70), "nested"),
     ],

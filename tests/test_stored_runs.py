@@ -1,6 +1,7 @@
 """A run is stored as it goes, and storing holds up nothing else."""
 
 import sqlite3
+import threading
 from contextlib import closing
 
 import pytest
@@ -92,3 +93,24 @@ def test_a_repeated_run_stores_no_text_again_and_clearing_gives_the_space_back(j
     assert sizes[1] < 1.2 * sizes[0]
     cli("clear-history")
     assert sum(path.stat().st_size for path in home.glob("jev.db*")) < 0.3 * sizes[0]
+
+
+def test_a_label_keeps_its_text_when_the_run_starts_again_and_is_killed(jev, api, serve, project):
+    go_on = threading.Event()
+
+    def answer(reply, _):
+        if api.totals.requests > 1:
+            go_on.wait()
+        return reply
+
+    jev.map(None, ASKED, items=["cached"])
+    api.faults.distort, api.version = answer, "jev-1.15.0-simulated"
+    server = serve()
+    server.start_call("jev_map", items=["cached", "new"], questions=ASKED)
+    wait_until(lambda: jev.sql("SELECT count(*) FROM run_items") == [(2,)])
+    jev.review(run_id=jev.history()["calls"][0]["id"], items=[{"ref": "1", "verdict": "correct"}])
+    api.faults.queued.append("stall")
+    go_on.set()
+    wait_until(lambda: api.totals.requests == 3)
+    server.process.kill()
+    assert jev.evaluate("reviews")["counts"]["total"] == 1

@@ -1,12 +1,17 @@
 """`Jev`: the same session as `AsyncJev`, for code that does not await."""
 
 import asyncio
+import atexit
+import os
 import threading
 import weakref
 from collections.abc import Callable, Coroutine
+from concurrent.futures import wait
+from contextlib import suppress
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, overload
 
+from jev_plugin.errors import invalid
 from jev_plugin.model.results import DryRun
 from jev_plugin.session import AsyncJev, PathName
 
@@ -17,29 +22,59 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 P = ParamSpec("P")
 
+_SIGNAL_CHECK_S = 0.1
+
 
 class _Portal:
     """An event loop in a thread of its own. So it also works where a loop is running already, as in Jupyter."""
 
-    def __init__(self) -> None:
+    def __init__(self, session: AsyncJev) -> None:
+        self._session = session
+        self._process = os.getpid()
         self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="jev-loop", daemon=True)
+        self._stopping = asyncio.Event()
+        self._thread = threading.Thread(target=self._serve, name="jev-loop", daemon=True)
         self._thread.start()
+        atexit.register(self.stop)
 
     def call(self, job: Coroutine[Any, Any, T]) -> T:
+        if os.getpid() != self._process:
+            job.close()
+            raise invalid(
+                "This Jev was in use before the process was forked. Give map all the rows, which it sends in "
+                'parallel, or use threads or multiprocessing\'s "spawn" method.'
+            )
         future = asyncio.run_coroutine_threadsafe(job, self._loop)
         try:
+            # Once Polars is imported, Ctrl-C no longer ends a wait that has no time limit.
+            while not future.done():
+                wait([future], _SIGNAL_CHECK_S)
             return future.result()
         finally:
             future.cancel()  # after Ctrl-C, the job must stop spending too
 
-    def stop(self, session: AsyncJev) -> None:
-        try:
-            self.call(session.close())
-        finally:
-            self._loop.call_soon_threadsafe(self._loop.stop)
-            self._thread.join()
-            self._loop.close()
+    def stop_soon(self) -> None:
+        """It never waits, because the garbage collector can call it in any thread, whatever lock that holds."""
+        if os.getpid() == self._process:
+            with suppress(RuntimeError):  # it has stopped already
+                self._loop.call_soon_threadsafe(self._stopping.set)
+
+    def stop(self) -> None:
+        self.stop_soon()
+        self._thread.join()
+
+    def _serve(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._close_when_stopped())
+        atexit.unregister(self.stop)
+
+    async def _close_when_stopped(self) -> None:
+        await self._stopping.wait()
+        jobs = asyncio.all_tasks() - {asyncio.current_task()}
+        for job in jobs:
+            job.cancel()
+        await asyncio.gather(*jobs, return_exceptions=True)
+        await self._session.close()
 
 
 def _blocking(method: Callable[Concatenate[AsyncJev, P], Coroutine[Any, Any, T]]) -> Callable[Concatenate["Jev", P], T]:
@@ -66,7 +101,6 @@ class Jev:
     ) -> None:
         self._session = AsyncJev(home=home, api_key=api_key, base_url=base_url, project=project)
         self._portal: _Portal | None = None
-        self._stop: Callable[[], object] = lambda: None
         self._starting = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -78,7 +112,8 @@ class Jev:
     def close(self) -> None:
         """Closes the connections, and waits until everything is written. It can be used again afterwards."""
         with self._starting:
-            self._stop()
+            if self._portal:
+                self._portal.stop()
             self._portal = None
 
     ask = _blocking(AsyncJev.ask)
@@ -121,7 +156,7 @@ class Jev:
     def _call(self, job: Coroutine[Any, Any, T]) -> T:
         with self._starting:
             if self._portal is None:
-                self._portal = _Portal()
-                self._stop = weakref.finalize(self, self._portal.stop, self._session)
+                self._portal = _Portal(self._session)
+                weakref.finalize(self, self._portal.stop_soon)
             portal = self._portal
         return portal.call(job)

@@ -18,7 +18,7 @@ from jev_plugin.api.client import Notify
 from jev_plugin.asking import ask
 from jev_plugin.config.keys import find_key
 from jev_plugin.config.settings import Settings
-from jev_plugin.errors import JevError
+from jev_plugin.errors import JevError, invalid
 from jev_plugin.model.options import AskOptions, EvalOptions, HistoryOptions, MapOptions, ReviewOptions, UsageOptions
 from jev_plugin.model.results import AskResult, DryRun, Models, Page
 from jev_plugin.privacy.masking import Masker
@@ -84,8 +84,7 @@ class AsyncJev:
     async def close(self) -> None:
         """Closes the connections, and waits until everything is written."""
         try:
-            await asyncio.sleep(0)  # lets a cancelled request record what it may have cost
-            await self.answerer.client.close()
+            await self.answerer.close()
         finally:
             self.store.close()
 
@@ -209,6 +208,8 @@ class AsyncJev:
         return self.project.name if self.scope.workspace.confined else None
 
     def find_call(self, call_id: str) -> StoredCall:
+        if not isinstance(call_id, str):
+            raise invalid(f"An id is text, such as a run's `id`, and this is of type {type(call_id).__name__}.")
         return self.store.history.get(call_id, self.visible_project)
 
     def new_masker(self) -> Masker:
@@ -242,5 +243,6 @@ class AsyncJev:
 
         self.store.writer.flush(LOCK_WAIT_S)  # the record of a cached call may not have been written yet
         result = review(self.store, self.new_masker(), self.find_call, options)
-        self.store.projects.mark(self.project)
+        reviewed = self.find_call(options.id or options.run_id or "")
+        self.store.projects.mark(find_project(Path(reviewed.project)))
         return result

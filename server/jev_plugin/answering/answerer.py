@@ -1,5 +1,6 @@
 """From a request to its answers: the cache first, then the budget, the API and the ledger."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -55,6 +56,13 @@ class Answerer:
         self._ledger = store.ledger
         self._writer = store.writer
         self._in_flight: InFlight[Purchase] = InFlight()
+        self._unsettled = 0  # requests whose charge has yet to be queued
+
+    async def close(self) -> None:
+        """A request that has just been cancelled must still record what it may have cost."""
+        while self._unsettled:
+            await asyncio.sleep(0.001)
+        await self.client.close()
 
     def lookup(self, job: Job, request: Request) -> Lookup:
         """For one request. Storage trouble never costs an answer: the cache then counts as empty."""
@@ -149,12 +157,15 @@ class Answerer:
         body = self.endpoint.body(job.model, request.state, request.questions_json())
         started = time.perf_counter()
         reply = None
+        self._unsettled += 1
         try:
             reply = await self.client.ask(body, delivery)
             answers = [encode_answers(answer) for answer in reply.answers(request.ids, request.questions)]
         except BaseException:  # a request that failed or was cancelled may have been billed too
             job.save(self._writer, self._settle(hold, delivery, reply))
             raise
+        finally:
+            self._unsettled -= 1
 
         latency_ms = (time.perf_counter() - started - delivery.queued_s) * 1000
         billed = (_input_tokens(reply, delivery), reply.output_tokens)

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import math
+import os
 import secrets
 import sys
 import time
@@ -10,6 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -23,9 +25,14 @@ from jev_plugin.store.history import Call, Ending
 from jev_plugin.store.ledger import Charge
 from jev_plugin.store.writer import Writer
 
-_SESSION = secrets.token_hex(4)
 _RUN_PREFIXES = {"map": "run", "eval": "eval"}
 _call_numbers = itertools.count(1)
+
+
+@cache
+def _session_of(_process: int) -> str:
+    """A forked process must not give its calls the ids of its parent's."""
+    return secrets.token_hex(4)
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,7 @@ class Job:
 
     def __post_init__(self) -> None:
         prefix = _RUN_PREFIXES.get(self.name)
-        self.id = f"{prefix}-{secrets.token_hex(4)}" if prefix else f"{_SESSION}-{next(_call_numbers)}"
+        self.id = f"{prefix}-{secrets.token_hex(4)}" if prefix else f"{_session_of(os.getpid())}-{next(_call_numbers)}"
 
     @property
     def is_bulk(self) -> bool:
@@ -112,7 +119,7 @@ class Job:
             project=self.caller.project,
             folder=self.caller.folder,
             job=self.name,
-            session=_SESSION,
+            session=_session_of(os.getpid()),
             client=self.caller.client,
             requested_model=self.model,
             forced=not self.use_cache,

@@ -59,6 +59,7 @@ class Client:
         self.endpoint = Endpoint.of(settings)
         self.pacer = Pacer(settings.requests_per_s, settings.tokens_per_s)
         self._connections: Connections | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._last_success = 0.0
 
     def require_key(self) -> str | None:
@@ -90,12 +91,19 @@ class Client:
             raise JevError("invalid_response", "The reply is not a list of models. Check TYPESAFE_BASE_URL.") from None
 
     async def close(self) -> None:
-        """The client can be used again, also in another event loop."""
-        self.pacer = Pacer(self._settings.requests_per_s, self._settings.tokens_per_s)
+        """The client can be used again."""
+        self._join_running_loop()
         if self._connections:
             await self._connections.close()
 
+    def _join_running_loop(self) -> None:
+        """Connections and locks belong to one event loop, and each `asyncio.run` makes another."""
+        if self._loop is not asyncio.get_running_loop():
+            self._loop, self._connections = asyncio.get_running_loop(), None
+            self.pacer = Pacer(self._settings.requests_per_s, self._settings.tokens_per_s)
+
     async def _send(self, url: str, body: bytes | None, delivery: Delivery) -> "Response":
+        self._join_running_loop()
         key = self.require_key()
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         started, retries = time.monotonic(), 0

@@ -53,9 +53,6 @@ def _authority(label: Label) -> tuple[bool, int, int]:
 
 
 def _expectation(label: Label, reviewed: Question, asked: Question, where: str) -> Expectation:
-    def in_asked(position: int) -> int:
-        return asked.read_label(reviewed.outcomes[position], where)
-
     if label.outcome is None:
-        return Expectation.anything_but(in_asked(label.ruled_out or 0), asked, label.author)
-    return Expectation((in_asked(label.outcome),), author=label.author)
+        return Expectation.anything_but(reviewed.same_outcome(label.ruled_out or 0, asked, where), asked, label.author)
+    return Expectation((reviewed.same_outcome(label.outcome, asked, where),), author=label.author)

@@ -123,7 +123,11 @@ def history(result: Json) -> str:
         (
             call["id"],
             time.strftime("%m-%d %H:%M", time.localtime(call["ts"] / 1000)),
-            "failed" if "error" in call else "cached" if call["cached"] else money(call["cost_usd"]),
+            "failed"
+            if "error" in call and not call["cost_usd"]
+            else "cached"
+            if call["cached"]
+            else money(call["cost_usd"]),
             call["verdict"] or "",
             shortened(call.get("error") or call["answers"] or "", 44),
             shortened(call["preview"] or "", 44),

@@ -5,6 +5,7 @@ from typing import Any
 
 from jev_plugin.errors import JevError, invalid, unknown
 from jev_plugin.jsontext import Json, check_sendable, parse
+from jev_plugin.model.plain_values import plain_value
 from jev_plugin.model.questions import QUESTION_TYPES, Question, Questions
 
 MAX_QUESTIONS = 2_000
@@ -24,6 +25,8 @@ _SIDES = {"true": "true", "yes": "true", "false": "false", "no": "false"}
 
 
 def check_state(state: Any, field: str = "state") -> Any:
+    if isinstance(state, Mapping | list):
+        state = plain_value(state, field)
     if not isinstance(state, str | dict | list):
         raise invalid(f"{field} must be text, an object or a list: the evidence to judge.")
     if _is_blank(state):
@@ -34,16 +37,17 @@ def check_state(state: Any, field: str = "state") -> Any:
 
 def check_questions(raw: Any) -> Questions:
     """Repair what has only one reading, and refuse the rest by field."""
-    if isinstance(raw, str):
+    if isinstance(raw, str) and raw.lstrip().startswith(("{", "[")):
         raw = parse(raw, "questions")
     if isinstance(raw, list):
         raw = _keyed_by_id(raw)
     if isinstance(raw, Mapping):
         raw = {name: fields.to_json() if isinstance(fields, Question) else fields for name, fields in raw.items()}
+        raw = plain_value(raw, "questions")
     if not isinstance(raw, dict) or not raw:
         raise invalid(
             "questions must be an object with at least one entry, such as "
-            '{"urgent": {"type": "noul", "instructions": "Is this urgent?"}}.'
+            '{"urgent": {"type": "noul", "instructions": "Is this urgent?"}}, or in Python {"urgent": Noul("…")}.'
         )
     if isinstance(raw.get("type"), str) and raw["type"] in QUESTION_TYPES:
         raise invalid('questions holds one bare question. Give it an id: {"my_id": {"type": …}}.')

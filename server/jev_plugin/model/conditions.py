@@ -5,18 +5,21 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
 from jev_plugin.errors import invalid, shortened, unknown
 from jev_plugin.jsontext import Json
+from jev_plugin.model.questions import Questions
 
 _CONDITION = re.compile(r"(.+?)(!=|<=|>=|==?|<|>|~)(.*)", re.DOTALL)
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _OTHER_DATE = re.compile(r"\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}\b")
+_QUOTED = re.compile(r"""(["'])(.*)\1""", re.DOTALL)
+_SECOND_CONDITION = re.compile(r"\s(?:and|or|&&?)\s+[\w.]+\s*[=!<>~]")
 _ALL_TEXT = "item"
 _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "=": operator.eq,
@@ -54,15 +57,26 @@ class Condition:
                 is_a_whole_day = bool(_ISO_DATE.fullmatch(self.value))
                 return compare(found.date(), wanted.date()) if is_a_whole_day else compare(found, wanted)
         elif is_ordering:
+            if _NUMBER.fullmatch(cell):
+                raise invalid(f"{self.text}: the column holds numbers, and {self.value!r} is none. Write it as 0.5.")
             return bool(cell) and compare(cell, self.value)
         return not is_ordering and compare(cell, self.value)
 
 
-def record_filter(conditions: Sequence[str], columns: Sequence[str]) -> Callable[[Json], bool]:
-    """All conditions must hold, but several `=` on one name mean any of them."""
+def record_filter(
+    conditions: Sequence[str], columns: Sequence[str], decisions: Questions | None = None
+) -> Callable[[Json], bool]:
+    """All conditions must hold, but several `=` on one name mean any of them.
+
+    `decisions` has the columns that hold a question's decision. There a value is read as a label would be.
+    """
     groups: dict[object, list[Condition]] = defaultdict(list)
     for text in conditions:
         condition = _parse(text, columns)
+        question = (decisions or {}).get(".".join(condition.path))
+        if question and condition.sign in ("=", "!=") and condition.value:
+            outcome = question.read_label(condition.value, text)
+            condition = replace(condition, value=question.name_of(outcome).strip().casefold())
         groups[condition.path if condition.sign == "=" else condition].append(condition)
     return lambda record: all(any(each.holds_for(record) for each in group) for group in groups.values())
 
@@ -72,6 +86,10 @@ def _parse(text: str, columns: Sequence[str]) -> Condition:
     if not found:
         raise invalid(f"{shortened(str(text), 80)!r} is not a condition. Write NAME OP VALUE, such as status=open.")
     name, sign, value = found[1].strip(), found[2].replace("==", "="), found[3].strip().casefold()
+    if quoted := _QUOTED.fullmatch(value):
+        value = quoted[2]
+    elif _SECOND_CONDITION.search(value):
+        raise invalid(f"{text} holds two conditions. Give a list with one in each entry, or put the value in quotes.")
     if sign[0] in "<>" and _OTHER_DATE.match(value):
         raise invalid(f"{text}: the date could be read two ways. Write it as 2026-12-31.")
     return Condition(text, _path_of(name, columns), sign, value)

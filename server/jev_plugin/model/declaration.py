@@ -1,11 +1,9 @@
 """How options are declared. One declaration checks them, and gives the tool's schema and the command's flags."""
 
 import json
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
-from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
@@ -13,16 +11,10 @@ import msgspec
 
 from jev_plugin.errors import JevError, invalid, shortened, unknown
 from jev_plugin.jsontext import Json, as_text, check_sendable
+from jev_plugin.model.plain_values import plain_value
 
 _LARGEST_NUMBER = 10**12
 _TYPE_NAMES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
-_CONVERSIONS: list[tuple[type, Callable[[Any], Any]]] = [
-    (os.PathLike, os.fspath),
-    (tuple, list),
-    (Mapping, dict),
-    (Integral, int),
-    (Real, float),
-]
 
 
 class About(msgspec.Struct, frozen=True):
@@ -51,7 +43,7 @@ class Option(msgspec.Struct, frozen=True):
             if self.is_required:
                 raise self.missing()
             return self.default
-        value = _checked(self.name, value, self.schema)
+        value = _checked(self.name, plain_value(value, self.name), self.schema)
         check_sendable(value, self.name)
         return value
 
@@ -133,7 +125,7 @@ def _checked(name: str, value: Any, schema: Json) -> Any:
         return value
 
     names = [schema["type"]] if isinstance(schema["type"], str) else schema["type"]
-    value = _repaired(_plain(value), names, holds_strings=schema.get("items") == {"type": "string"})
+    value = _repaired(value, names, holds_strings=schema.get("items") == {"type": "string"})
     found = _TYPE_NAMES.get(type(value))
     if found not in names and not (found == "integer" and "number" in names):
         raise invalid(f"{name} must be of type {' or '.join(names)}, and is {shortened(repr(value), 60)}.")
@@ -143,16 +135,6 @@ def _checked(name: str, value: Any, schema: Json) -> Any:
             raise invalid(f"{name} must be from {least:g} to {most:g}.")
     if found == "array" and "items" in schema:
         return [_checked(f"{name}.{n}", inner, schema["items"]) for n, inner in enumerate(value)]
-    return value
-
-
-def _plain(value: Any) -> Any:
-    """What Python callers pass, as the JSON value that it stands for."""
-    if type(value) in _TYPE_NAMES:
-        return value
-    for kind, convert in _CONVERSIONS:
-        if isinstance(value, kind):
-            return convert(value)
     return value
 
 

@@ -43,6 +43,13 @@ class Question(ABC):
     def name_of(self, position: int) -> str:
         return str(self.outcomes[position])
 
+    def same_outcome(self, position: int, other: "Question", where: str) -> int:
+        """Its position in another wording. Options go by name. Levels go by number, unless their number changed."""
+        if other.type != self.type:
+            raise invalid(f"{where} was given for a {self.type}, and the question is now a {other.type}.")
+        is_rescaled = self.type == "score" and len(self.outcomes) != len(other.outcomes)
+        return other.read_label(self.criteria[position] if is_rescaled else self.outcomes[position], where)
+
     def measured(self, answer: Answer) -> float | str:
         """The one value that stands for an answer."""
         return answer.value

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from jev_plugin.clock import now_ms
-from jev_plugin.errors import invalid, listed
-from jev_plugin.model.questions import Question, Score
+from jev_plugin.errors import JevError, invalid, listed
+from jev_plugin.model.questions import Question
 from jev_plugin.reviews.accuracy import accuracy_of_run
 from jev_plugin.reviews.recording import RunReview
 from jev_plugin.reviews.rules import outranks
@@ -93,12 +94,12 @@ def _moved_labels(old: StoredRun, old_index: int, new: StoredRun, new_index: int
 
 
 def _same_outcomes(old: Question, new: Question) -> dict[int | None, int]:
-    """From each old position to the new one. Options go by name. Levels go by number, unless their number changed."""
-    if old.type != new.type:
-        return {}
-    is_rescaled = isinstance(old, Score) and len(old.outcomes) != len(new.outcomes)
-    before, after = (old.criteria, new.criteria) if is_rescaled else (old.outcomes, new.outcomes)
-    return {position: after.index(outcome) for position, outcome in enumerate(before) if outcome in after}
+    """From each old position to the new one, where there is one."""
+    found: dict[int | None, int] = {}
+    for position in range(len(old.outcomes)):
+        with suppress(JevError):
+            found[position] = old.same_outcome(position, new, "A label")
+    return found
 
 
 def _put(run: StoredRun, label: Label) -> None:

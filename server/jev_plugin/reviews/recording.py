@@ -106,17 +106,24 @@ def review_items(masker: Masker, run: StoredRun, items: Sequence[Json], options:
 def record(store: Store, target: Target, review: Review) -> Recorded:
     """It is part of a write, so nobody else changes the labels between reading and writing them."""
     call = target.call.seq
-    standing = Standing.of([*store.reviews.of(call, target.position), review])
-    current = target.labels(store)
+    if target.is_item and not store.items.has(call, target.position):
+        raise invalid(f"{target.call.id} has just been pruned or started again. List its items afresh.")
+    earlier = store.reviews.of(call, target.position)
+    standing, current = Standing.of([*earlier, review]), target.labels(store)
     applied = apply_review(review, standing, target, current)
-    verdict = verdict_of(standing, target, applied.labels)
+    if review.withdraws and target.is_item and not applied.stood and not Standing.of(earlier).reviews:
+        _refuse_if_given_elsewhere(store, target, current)
 
     store.reviews.add(call, target.position, review)
+    if review.withdraws:
+        store.labels.withdraw_replaced(call, target.position, review.author)
     for old, new in zip(current, applied.labels, strict=True):
         if new and new != old:
             store.labels.put(new)
         elif old and new is None:
             store.labels.withdraw(old)
+    labels = target.labels(store)
+    verdict = verdict_of(standing, target, labels)
     if not target.is_item:
         store.history.set_review(call, verdict, standing.ts)
     elif standing.reviews:
@@ -125,7 +132,14 @@ def record(store: Store, target: Target, review: Review) -> Recorded:
     else:
         store.items.mark_unreviewed(call, target.position)
     kept = [_kept(target.answers[index], label) for index in applied.stood if (label := current[index])]
-    return Recorded(standing, applied.labels, verdict, kept)
+    return Recorded(standing, labels, verdict, kept)
+
+
+def _refuse_if_given_elsewhere(store: Store, target: Target, labels: Sequence[Label | None]) -> None:
+    for label in labels:
+        if label and not target.gave(label):
+            run_id, ref = store.history.by_seq(label.call).id, store.items.item(label.call, label.position).ref
+            raise invalid(f"This label was given on {ref} of {run_id}. Withdraw it there, or give another here.")
 
 
 def _kept(answer: Decided, label: Label) -> KeptLabel:

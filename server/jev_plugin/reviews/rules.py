@@ -38,6 +38,12 @@ class Standing:
         return (by_person or given)[-1].verdict if given else None
 
     @property
+    def ends_with_a_repeat(self) -> bool:
+        """Whether the last review only gives the same verdict again, as a retried call does."""
+        said = [(each.author, each.verdict, each.expected) for each in self.reviews if each.verdict or each.expected]
+        return len(said) > 1 and said[-1] == said[-2] and not said[-1][2]
+
+    @property
     def author(self) -> str | None:
         return self.reviews[-1].author if self.reviews else None
 
@@ -66,6 +72,11 @@ def outranks(author: str, other: str) -> bool:
 
 def apply_review(review: Review, standing: Standing, target: Target, current: Sequence[Label | None]) -> Applied:
     """`standing` includes the review."""
+    if review.withdraws:
+        return _withdrawn(review, target, current)
+    if standing.ends_with_a_repeat and all(label and target.gave(label) for label in current):
+        return Applied([label and _confirmed(label, review) for label in current], [])
+
     proposed = [_proposed(review, target, answer, old) for answer, old in zip(target.answers, current, strict=True)]
     if standing.verdict == "partial" and any(map(_corrects, proposed, target.answers)):
         # The correction says which part was wrong, so the other answers are no longer in doubt.
@@ -80,6 +91,13 @@ def apply_review(review: Review, standing: Standing, target: Target, current: Se
         else:
             labels.append(old)
             stood.append(index)
+    return Applied(labels, stood)
+
+
+def _withdrawn(review: Review, target: Target, current: Sequence[Label | None]) -> Applied:
+    """Only what was said of this very target is taken back."""
+    stood = [index for index, old in enumerate(current) if old and outranks(old.author, review.author)]
+    labels = [None if old and target.gave(old) and index not in stood else old for index, old in enumerate(current)]
     return Applied(labels, stood)
 
 
@@ -98,10 +116,9 @@ def verdict_of(standing: Standing, target: Target, labels: Sequence[Label | None
 
 def shown_decision(target: Target, answer: Decided, label: Label | None) -> int:
     """What `correct` confirms. An item shows a label from elsewhere in place of Jev's decision."""
-    if label is None or label.outcome is None or not target.is_item:
+    if label is None or label.outcome is None or not target.is_item or target.gave(label):
         return answer.decision
-    is_from_here = (label.call, label.position) == (target.call.seq, target.position)
-    return answer.decision if is_from_here else label.outcome
+    return label.outcome
 
 
 def _proposed(review: Review, target: Target, answer: Decided, old: Label | None) -> Label | None:
@@ -123,15 +140,16 @@ def _proposed(review: Review, target: Target, answer: Decided, old: Label | None
             position=target.position,
         )
 
-    if review.withdraws:
-        return None
     if answer.name in review.expected:
         return label(review.expected[answer.name], implied=False)
     if review.verdict is None:
         return old
     shown = shown_decision(target, answer, old)
     if review.verdict == "correct":
-        return _confirmed(old, review) if old and old.outcome == shown else label(shown, implied=True)
+        if old and old.outcome == shown:
+            is_adopted = outranks(review.author, old.author)
+            return label(shown, implied=old.implied) if is_adopted else _confirmed(old, review)
+        return label(shown, implied=True)
 
     if old and _settles_doubt(old, review, target, answer):
         return _confirmed(old, review) if _corrects(old, answer) else old
@@ -147,8 +165,9 @@ def _settles_doubt(old: Label, review: Review, target: Target, answer: Decided) 
         return False
     if len(target.answers) > 1:
         return _corrects(old, answer) or not (old.implied or outranks(review.author, old.author))
-    is_inherited = target.is_item and old.call != target.call.seq  # then it is the label that is being called wrong
-    return _corrects(old, answer) and not is_inherited
+    # In a later run it is the label that is being called wrong. Within one run, two identical rows may both be marked.
+    is_from_another_run = target.is_item and old.call != target.call.seq
+    return _corrects(old, answer) and not is_from_another_run
 
 
 def _corrects(label: Label | None, answer: Decided) -> bool:
@@ -156,5 +175,4 @@ def _corrects(label: Label | None, answer: Decided) -> bool:
 
 
 def _confirmed(old: Label, review: Review) -> Label:
-    author = review.author if review.verdict == "correct" and outranks(review.author, old.author) else old.author
-    return replace(old, author=author, audit=old.audit or review.audit)
+    return replace(old, audit=old.audit or review.audit)

@@ -61,6 +61,9 @@ class Target:
     def questions(self) -> Questions:
         return {answer.name: answer.question for answer in self.answers}
 
+    def gave(self, label: Label) -> bool:
+        return (label.call, label.position) == (self.call.seq, self.position)
+
     def labels(self, store: Store) -> list[Label | None]:
         """What is known for each question, wherever in the project it was said."""
         return [store.labels.get(answer.topic, answer.subject) for answer in self.answers]

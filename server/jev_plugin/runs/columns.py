@@ -2,14 +2,24 @@
 
 from typing import Any
 
+from jev_plugin.model.plain_values import column_name
 from jev_plugin.model.questions import Noul
 from jev_plugin.runs.joining import ItemResult, Joined
 from jev_plugin.runs.stored_run import StoredRun
-from jev_plugin.sources.plain_values import column_name
+from jev_plugin.sources.tables import folded
+
+STATUS = "jev_status"
 
 
 class Columns:
-    def __init__(self, run: StoredRun, source_columns: list[str]) -> None:
+    def __init__(self, run: StoredRun, *, has_own_values: bool) -> None:
+        """Without the user's own values, a column that was not sent is left out, or it would pass for empty."""
+        text = run.whole_text()
+        source_columns = text.columns
+        if text.options.fields and not has_own_values:
+            sent = set(map(folded, text.options.fields))
+            source_columns = [name for name in source_columns if folded(name) in sent]
+        self.decisions = {f"jev_{name}": question for name, question in run.questions.items()}
         self._source_columns = source_columns
         self._has_ref = not run.details.is_one_table
         self._is_inline = run.details.unit == "item"
@@ -22,7 +32,7 @@ class Columns:
             self._added += [f"jev_{name}", f"jev_{name}_p"]
             if has_gate:
                 self._added.append(f"jev_{name}_gate")
-        self._added.append("jev_status")
+        self._added.append(STATUS)
         # A source that is itself an export has these columns already. The new answers get the plain names.
         names = own + self._added
         self.names = [f"{name}_{n}" if name in names[n:] else name for n, name in enumerate(names, 1)]

@@ -8,11 +8,11 @@ from functools import lru_cache
 from typing import Any, TextIO
 
 from jev_plugin.jsontext import Json, as_text, encode, encode_each
+from jev_plugin.model.plain_values import plain_value
 from jev_plugin.runs.columns import Columns
 from jev_plugin.runs.joining import ItemResult, Join, Joined
 from jev_plugin.runs.outputs import Output
 from jev_plugin.runs.stored_run import StoredRun
-from jev_plugin.sources.plain_values import plain_value
 from jev_plugin.store.outputs import Contents
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")

@@ -102,6 +102,7 @@ class Join:
                 list(compress(batch.values, keep)),
                 list(compress(batch.results, keep)),
             )
+        self._run.reopened().whole_text()  # if it was pruned meanwhile, its items would pass for skipped
 
     def _read_labels(self, index: int) -> None:
         question = self._run.question(index)

@@ -34,8 +34,8 @@ from jev_plugin.runs.pipeline import Pipeline, StartedAgain, kind_of_work
 from jev_plugin.runs.plan import Batch, Plan
 from jev_plugin.runs.prepared import Prepared, Wanted, largest_item_tokens, spread_sample
 from jev_plugin.runs.recording import Recording, recorded
-from jev_plugin.runs.run import Run
-from jev_plugin.runs.stored_run import StoredRun
+from jev_plugin.runs.run import Making, Run
+from jev_plugin.runs.stored_run import StoredRun, Unstored
 from jev_plugin.runs.texts import Texts
 from jev_plugin.sets.question_sets import questions_or_set
 from jev_plugin.sources.frames import rows_of
@@ -190,7 +190,7 @@ class MapJob:
         async with aclosing(pipeline.run(plan)) as events:
             async for event in events:
                 if isinstance(event, StartedAgain):
-                    await recording.commit(partial(self._store.items.remove_all, recording.run))
+                    await recording.commit(partial(self._store.items.remove_unreviewed, recording.run))
                     finisher = await start()
                     continue
                 for rows in finisher.finish(event):
@@ -240,12 +240,11 @@ class MapJob:
     def _result(self, texts: Texts, tally: Tally, pipeline: Pipeline) -> Run:
         job, asked, layout = self._job, self._asked, pipeline.layout
         call = self._store.history.get(job.id, None)
-        stored = StoredRun(self._store, call, None if call.has_text else texts)
-        stored.questions = dict(zip(stored.questions, asked.questions.values(), strict=True))  # option names, unmasked
-        stored.tally = tally  # with the messages that a history without text leaves out
-        run = Run(stored, self._workspace, self._masker, self._source, top=self._options.top)
-        run.requests, run.possibly_billed_usd = job.requests, dollars(job.unconfirmed_usd)
-        run.stopped_by = pipeline.stopped_by
+        stored = StoredRun(self._store, call, Unstored(asked.questions, tally, None if call.has_text else texts))
+        making = Making(
+            self._source, self._options.top, job.requests, dollars(job.unconfirmed_usd), pipeline.stopped_by
+        )
+        run = Run(stored, self._workspace, self._masker, making)
 
         is_same_as_single = layout.check is not None and layout.check.verdict == "agrees"
         layout_name = None if is_same_as_single else layout.used

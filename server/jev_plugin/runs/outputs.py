@@ -39,7 +39,7 @@ class Output:
         """The part of the rule that can be checked before a run is paid for."""
         old = self.check_is_ours()
         if old and old.complete and not new.complete:
-            raise self._refusal("holds a complete result, and this is a sample or a part")
+            raise self._refusal("holds a complete result, and this is a sample, a part or a masked copy")
         if old and new.items < old.items:
             raise self._refusal(f"holds answers for {old.items:,} items, and this has only {new.items:,}")
         if old and new.questions < old.questions:

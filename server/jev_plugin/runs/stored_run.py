@@ -2,18 +2,20 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from jev_plugin.errors import invalid, unknown
 from jev_plugin.model.answers import UNCERTAIN_BELOW, decode_answers
 from jev_plugin.model.decisions import Judgment, Truth, decide
 from jev_plugin.model.questions import Choice, Questions, questions_from_json
-from jev_plugin.model.results import QuestionTally
+from jev_plugin.model.results import QuestionTally, Tally
 from jev_plugin.runs.texts import Texts
 from jev_plugin.store import Store
 from jev_plugin.store.history import StoredCall
 from jev_plugin.store.items import RunQuestion, Selection, StoredAnswer
 from jev_plugin.store.labels import Topic
+from jev_plugin.store.runs import RunText
 
 _UNFINISHED = {
     "running": "It is still running",
@@ -22,9 +24,17 @@ _UNFINISHED = {
 }
 
 
+@dataclass(frozen=True)
+class Unstored:
+    """What only the process that made a run knows of it."""
+
+    questions: Questions  # with their option names unmasked
+    tally: Tally  # with the messages that a history without text leaves out
+    texts: Texts | None  # if the history keeps none
+
+
 class StoredRun:
-    def __init__(self, store: Store, call: StoredCall, texts: Texts | None = None) -> None:
-        """`texts` has what a history without text does not keep."""
+    def __init__(self, store: Store, call: StoredCall, unstored: Unstored | None = None) -> None:
         if call.job != "map":
             raise invalid(f"{call.id} is not a map run. Read it with jev_history.")
         self.store = store
@@ -35,16 +45,32 @@ class StoredRun:
             why = call.error or _UNFINISHED.get(self.status, "It never finished")
             raise invalid(f"{call.id} has no results ({why}). The same map again pays only for what is missing.")
         self.details = details
-        self.tally = store.runs.tally(call.seq)
+        self.tally = unstored.tally if unstored else store.runs.tally(call.seq)
         self.questions: Questions = (
             questions_from_json(details.text.questions) if details.text else store.history.questions_of(call)
         )
         self.names = list(self.questions)
-        self._texts = texts
+        if unstored:
+            self.questions = dict(zip(self.names, unstored.questions.values(), strict=True))
+        self._unstored = unstored
+
+    def reopened(self) -> "StoredRun":
+        """It may have gone on since, or been pruned."""
+        return StoredRun(self.store, self.store.history.get(self.call.id, None), self._unstored)
 
     @property
     def is_unfinished(self) -> bool:
         return self.status in _UNFINISHED
+
+    def whole_text(self) -> RunText:
+        """Refuses a run whose items cannot all be read any more."""
+        text = self.details.text
+        if text is None or self.status == "pruned":
+            why = "most of its items have been pruned" if text else "the history keeps no text"
+            raise invalid(
+                f"{self.call.id} cannot be exported: {why}. Run the same map with out; cached answers are free."
+            )
+        return text
 
     def status_warnings(self) -> list[str]:
         if self.status == "pruned":
@@ -62,7 +88,7 @@ class StoredRun:
             if found := self.store.labels.stranded(self.call.seq, index, name, self.question(index).topic):
                 warnings.append(
                     f"{found.count:,} label(s) of {name} were given for another wording or context, and are not "
-                    f'applied. If they still hold, carry them over: jev_review with source "run:{found.run_id}".'
+                    f'applied. If they still hold, carry them over: review this run with source "run:{found.run_id}".'
                 )
         return warnings
 
@@ -89,8 +115,8 @@ class StoredRun:
 
     def content_of(self, answer: StoredAnswer) -> Any:
         """What was judged, masked. None where it was not kept."""
-        if self._texts:
-            text = self._texts.find(answer.text_hash)
+        if self._unstored and self._unstored.texts:
+            text = self._unstored.texts.find(answer.text_hash)
         else:
             text = self.store.items.text(answer.text_hash) if self.call.has_text else None
         return text and json.loads(text)

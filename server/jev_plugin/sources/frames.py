@@ -11,7 +11,7 @@ from jev_plugin.model.items import MAX_ITEMS, check_item_count
 def rows_of(rows: Iterable[Any]) -> list[Any]:
     """The user's own values. A frame gives a dict for each row, without its index."""
     if isinstance(rows, Mapping):
-        raise invalid("The rows are a single dict. Pass [row] for one row, or a list with a dict for each row.")
+        raise invalid("The rows are a single dict. Pass a list with a dict for each row, or a data frame.")
     if hasattr(type(rows), "collect_schema") and not isinstance(rows, Sized):
         raise invalid("The rows are a lazy frame. Call its collect() first.")
     if isinstance(rows, str | bytes | bytearray | memoryview) or not isinstance(rows, Iterable):

@@ -112,14 +112,19 @@ class Items:
     def add(self, rows: ItemRows) -> None:
         if self._keeps_text:
             self._db.insert("INSERT OR IGNORE INTO item_texts (hash, body)", rows.texts)
-            self._db.insert("INSERT INTO run_items", rows.items)
+            self._db.insert("INSERT OR REPLACE INTO run_items", rows.items)
         else:
-            self._db.insert("INSERT INTO run_items", [_without_servers_words(*item) for item in rows.items])
-        self._db.insert("INSERT INTO run_answers", rows.answers)
+            self._db.insert("INSERT OR REPLACE INTO run_items", [_without_servers_words(*item) for item in rows.items])
+        self._db.insert("INSERT OR REPLACE INTO run_answers", rows.answers)
 
-    def remove_all(self, run: int) -> None:
-        self._db.change("DELETE FROM run_answers WHERE run = ?", [run])
-        self._db.change("DELETE FROM run_items WHERE run = ?", [run])
+    def remove_unreviewed(self, run: int) -> None:
+        """A reviewed item stays until it is judged again, because its label's text is found through it."""
+        unreviewed = "run = ?1 AND position NOT IN (SELECT position FROM reviews WHERE call = ?1)"
+        self._db.change(f"DELETE FROM run_answers WHERE {unreviewed}", [run])
+        self._db.change(f"DELETE FROM run_items WHERE {unreviewed}", [run])
+
+    def has(self, run: int, position: int) -> bool:
+        return bool(self._db.value("SELECT 1 FROM run_items WHERE run = ? AND position = ?", [run, position]))
 
     def item(self, run: int, position: int) -> StoredItem:
         sql = "SELECT ref, status, outcome FROM run_items WHERE run = ? AND position = ?"

@@ -7,6 +7,8 @@ from jev_plugin.store.database import Database
 from jev_plugin.store.history import Window
 
 _TOPIC = "project = :project AND wording = :wording AND context = :context"
+_SAME_TEXT = f"{_TOPIC} AND subject = :subject"
+_SAME_PLACE = "call = :call AND position = :position"
 
 LabelKey = tuple[str, str, bytes]  # a label's wording, context and subject
 
@@ -58,18 +60,31 @@ class Labels:
         self._db = db
 
     def put(self, label: Label) -> None:
+        """A label that was given elsewhere is set aside, in case this one is withdrawn."""
+        key = msgspec.structs.asdict(label)
+        self._db.change(f"INSERT OR REPLACE INTO replaced_labels SELECT * FROM labels WHERE {_SAME_TEXT}", key)
+        self._db.change(f"DELETE FROM replaced_labels WHERE {_SAME_TEXT} AND {_SAME_PLACE}", key)
         self._db.insert("INSERT OR REPLACE INTO labels", [msgspec.structs.astuple(label)])
 
     def withdraw(self, label: Label) -> None:
-        """A result file that holds it may then be replaced by one that does not."""
+        """The one that it replaced holds again. A result file that has it may be replaced by one that does not."""
         key = msgspec.structs.asdict(label)
-        self._db.change(f"DELETE FROM labels WHERE {_TOPIC} AND subject = :subject", key)
+        self._db.change(f"DELETE FROM labels WHERE {_SAME_TEXT}", key)
         self._db.change(
             "DELETE FROM output_corrections WHERE wording = :wording AND context = :context AND subject = :subject", key
         )
+        sql = f"SELECT * FROM replaced_labels WHERE {_SAME_TEXT} ORDER BY author = 'person' DESC, ts DESC LIMIT 1"
+        if earlier := self._db.one(Label, sql, key):
+            self.put(earlier)
+
+    def withdraw_replaced(self, call: int, position: int, by: str) -> None:
+        self._db.change(
+            f"DELETE FROM replaced_labels WHERE {_SAME_PLACE} AND (author != 'person' OR :by = 'person')",
+            {"call": call, "position": position, "by": by},
+        )
 
     def get(self, topic: Topic, subject: bytes) -> Label | None:
-        sql = f"SELECT * FROM labels WHERE {_TOPIC} AND subject = :subject"
+        sql = f"SELECT * FROM labels WHERE {_SAME_TEXT}"
         return self._db.one(Label, sql, msgspec.structs.asdict(topic) | {"subject": subject})
 
     def of_topic(self, topic: Topic) -> dict[bytes, Label]:
@@ -123,7 +138,12 @@ class Labels:
                         SELECT DISTINCT text_hash AS old, subject AS new FROM run_answers
                         WHERE run = :run AND text_hash != subject AND text_hash IN ({textless}))"""
         if self._db.value(f"{found} SELECT count(*) FROM found", terms):
-            for table in ("run_answers", "output_corrections", "labels"):  # labels last: `found` reads them
+            for table in (
+                "run_answers",
+                "output_corrections",
+                "replaced_labels",
+                "labels",
+            ):  # labels last: `found` reads them
                 self._db.change(
                     f"{found} UPDATE OR IGNORE {table} SET subject = new FROM found WHERE subject = old", terms
                 )

@@ -38,7 +38,8 @@ class Projects:
     def _move(self, old: str, new: str) -> None:
         paths = {"old": old, "new": new}
         self._db.change("UPDATE projects SET path = :new WHERE path = :old", paths)
-        self._db.change("UPDATE OR IGNORE labels SET project = :new WHERE project = :old", paths)
+        for table in ("labels", "replaced_labels"):
+            self._db.change(f"UPDATE OR IGNORE {table} SET project = :new WHERE project = :old", paths)
         self._db.change(
             """UPDATE calls SET project = :new,
                    folder = iif(instr(folder, :old) = 1, :new || substr(folder, length(:old) + 1), folder)

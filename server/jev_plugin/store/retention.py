@@ -162,7 +162,8 @@ class Retention:
         for run in runs:
             self._forget_run(run)
         # The condition is checked again under the lock, because a call can be reviewed at any moment.
-        unreviewed = "FROM calls WHERE ts < ? AND reviewed_at IS NULL AND seq NOT IN (SELECT seq FROM runs)"
+        unreviewed = """FROM calls WHERE ts < ? AND reviewed_at IS NULL
+                        AND seq NOT IN (SELECT seq FROM runs) AND seq NOT IN (SELECT call FROM labels)"""
         has_old_calls = self._db.value(f"SELECT 1 {unreviewed} LIMIT 1", [calls_before])
         if has_old_calls:
             self._change(f"DELETE {unreviewed}", calls_before)

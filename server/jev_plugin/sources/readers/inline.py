@@ -6,8 +6,8 @@ from typing import Any
 
 from jev_plugin.jsontext import as_text, check_sendable, is_simple
 from jev_plugin.model.items import nth_ref
+from jev_plugin.model.plain_values import column_name, plain_value
 from jev_plugin.sources.exported import from_export, is_export_line
-from jev_plugin.sources.plain_values import column_name, plain_value
 from jev_plugin.sources.records import Record, in_batches
 from jev_plugin.sources.tables import TableRow
 

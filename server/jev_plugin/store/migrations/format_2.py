@@ -53,6 +53,16 @@ CREATE TABLE labels (
 
 CREATE INDEX labels_by_call ON labels (call);
 
+CREATE TABLE replaced_labels (
+    project TEXT NOT NULL, wording TEXT NOT NULL, context TEXT NOT NULL, subject BLOB NOT NULL,
+    question TEXT NOT NULL, decision INTEGER NOT NULL, outcome INTEGER, ruled_out INTEGER,
+    author TEXT NOT NULL, implied INTEGER NOT NULL, audit INTEGER NOT NULL, ts INTEGER NOT NULL,
+    call INTEGER NOT NULL REFERENCES calls ON DELETE CASCADE, position INTEGER NOT NULL,
+    PRIMARY KEY (project, wording, context, subject, call, position)
+) WITHOUT ROWID;
+
+CREATE INDEX replaced_labels_by_call ON replaced_labels (call, position);
+
 CREATE TABLE output_corrections (
     path BLOB NOT NULL, wording TEXT NOT NULL, context TEXT NOT NULL, subject BLOB NOT NULL,
     PRIMARY KEY (path, wording, context, subject)
@@ -149,7 +159,12 @@ def _convert_labels(connection: sqlite3.Connection, fingerprint: _Fingerprint) -
     labels = [label for target in targets for label in _labels_of(connection, target, fingerprint)]
     labels.sort(key=lambda label: (label["author"] == "person", label["ts"]))
     for label in labels:
-        connection.execute(f"INSERT OR REPLACE INTO labels ({', '.join(label)}) VALUES (:{', :'.join(label)})", label)
+        for table in ("labels", "replaced_labels"):
+            columns = f"({', '.join(label)}) VALUES (:{', :'.join(label)})"
+            connection.execute(f"INSERT OR REPLACE INTO {table} {columns}", label)
+    connection.execute(
+        "DELETE FROM replaced_labels WHERE (wording, call, position) IN (SELECT wording, call, position FROM labels)"
+    )
 
 
 def _labels_of(connection: sqlite3.Connection, target: sqlite3.Row, fingerprint: _Fingerprint) -> list[Json]:

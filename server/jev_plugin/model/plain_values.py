@@ -2,10 +2,10 @@
 
 import datetime
 import math
+import os
 from collections.abc import Mapping
 from decimal import Decimal
 from enum import Enum
-from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
@@ -13,6 +13,7 @@ from jev_plugin.errors import invalid
 from jev_plugin.jsontext import MAX_DEPTH, Json, as_text
 
 _PANDAS_MISSING = ("NAType", "NaTType")
+_PANDAS_TEXTS = ("Interval", "Period")
 
 
 def plain_value(value: Any, where: str, depth: int = 0) -> Any:
@@ -21,12 +22,12 @@ def plain_value(value: Any, where: str, depth: int = 0) -> Any:
     if value is None or kind in (str, int, bool):
         return value
     if depth > MAX_DEPTH:
-        raise invalid(f"{where} is nested more than {MAX_DEPTH} levels deep. Flatten it.")
+        raise invalid(f"{where[:60]} is nested more than {MAX_DEPTH} levels deep. Flatten it.")
     if kind.__module__ == "numpy":
         return plain_value(_from_numpy(value), where, depth + 1)
     if isinstance(value, Mapping):
         return _plain_object(value, where, depth)
-    if isinstance(value, list | tuple) or hasattr(value, "to_list"):  # the last is a Series
+    if isinstance(value, list | tuple) or hasattr(type(value), "tolist") or hasattr(type(value), "to_list"):
         return [plain_value(inner, where, depth + 1) for inner in value]
     if isinstance(value, Enum):
         return plain_value(value.value, where, depth + 1)
@@ -38,7 +39,7 @@ def column_name(name: Any) -> str:
 
 
 def _plain_object(value: Mapping[Any, Any], where: str, depth: int) -> Json:
-    plain = {column_name(name): plain_value(inner, where, depth + 1) for name, inner in value.items()}
+    plain = {column_name(name): plain_value(inner, f"{where}.{name}", depth + 1) for name, inner in value.items()}
     if len(plain) < len(value):
         raise invalid(f"{where} has two names that are the same as text, such as 1 and '1'. Rename one.")
     return plain
@@ -55,7 +56,9 @@ def _plain_scalar(value: Any, where: str) -> Any:
         return int(value)
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
-    if isinstance(value, str | UUID | PurePath | datetime.timedelta):
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, str | UUID | datetime.timedelta) or type(value).__name__ in _PANDAS_TEXTS:
         return str(value)
     raise invalid(f"{where} holds a value of type {type(value).__name__}, which cannot be sent. Convert it to text.")
 

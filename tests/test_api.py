@@ -6,7 +6,7 @@ import pytest
 
 from jev_plugin.api.failures import retry_after_s
 from jev_plugin.api.replies import Reply
-from jev_plugin.model.answers import Answer
+from jev_plugin.model.answers import Answer, decode_answer
 from jev_plugin.model.checks import check_questions
 from jev_plugin.simulator import Simulator
 from jev_plugin.simulator.validation import Refusal, typed_refusal
@@ -110,7 +110,7 @@ def test_an_error_that_repeats_the_state_or_the_key_leaks_neither(jev, api, home
 
 def _read(question, answer):
     reply = Reply.parse(json.dumps({"answers": {"q": answer}}).encode(), None)
-    return reply.answers(["q"], list(check_questions({"q": question}).values()))[0]
+    return decode_answer(reply.answers(["q"], list(check_questions({"q": question}).values()))[0])
 
 
 def _choice(choice, *probabilities):

@@ -15,7 +15,6 @@ from jev_plugin.api.replies import Reply
 from jev_plugin.config.providers import is_jev
 from jev_plugin.config.settings import Settings
 from jev_plugin.errors import JevError
-from jev_plugin.model.answers import encode_answers
 from jev_plugin.model.tokens import REQUEST_LIMIT, STATE_LIMIT, estimate_tokens
 from jev_plugin.store import Store
 
@@ -160,7 +159,7 @@ class Answerer:
         self._unsettled += 1
         try:
             reply = await self.client.ask(body, delivery)
-            answers = [encode_answers(answer) for answer in reply.answers(request.ids, request.questions)]
+            answers = reply.answers(request.ids, request.questions)
         except BaseException:  # a request that failed or was cancelled may have been billed too
             job.save(self._writer, self._settle(hold, delivery, reply))
             raise

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from jev_plugin.errors import invalid
-from jev_plugin.jsontext import encode
+from jev_plugin.jsontext import encode, encode_each
 from jev_plugin.model.questions import Noul, Question, Questions
 from jev_plugin.model.tokens import QUESTION_OVERHEAD, REQUEST_OVERHEAD, estimate_tokens
 from jev_plugin.privacy.masking import Masker
@@ -39,7 +39,7 @@ class Request:
         return Request(self.state, [self.wires[n] for n in positions], [self.questions[n] for n in positions], names)
 
     def questions_json(self) -> str:
-        members = [f"{encode(name)}:{wire}" for name, wire in zip(self.ids, self.wires, strict=True)]
+        members = [f"{name}:{wire}" for name, wire in zip(encode_each(list(self.ids)), self.wires, strict=True)]
         return "{" + ",".join(members) + "}"
 
     def estimated_tokens(self) -> int:

@@ -1,23 +1,26 @@
 """Reads a reply: leniently enough for real ones, and so strictly that no impossible answer passes."""
 
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
+
+import msgspec
 
 from jev_plugin.errors import JevError, shortened
 from jev_plugin.jsontext import Json, dig
-from jev_plugin.model.answers import Answer
+from jev_plugin.model.answers import Answer, encode_answers
 from jev_plugin.model.questions import Choice, Noul, Question, Score
 
 _NEAR_TIE = 0.05
+_decode_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 @dataclass(frozen=True)
 class Reply:
     model: str | None
-    raw_answers: Any
+    raw_answers: dict[str, msgspec.Raw]
     input_tokens: int | None
     output_tokens: int
     reported_cost_usd: float | None  # None if the reply does not say what the model cost
@@ -28,32 +31,30 @@ class Reply:
     @classmethod
     def parse(cls, data: bytes, request_id: str | None) -> "Reply":
         """Never fails, so that a malformed reply is still charged. `answers` finds the fault."""
-        try:
-            body = json.loads(data, parse_constant=str)
-        except (ValueError, RecursionError):
-            body = None
-        for envelope in (("result", "result"), ("result",)):  # Cloudflare's
-            if dig(body, *envelope, "answers") is not None:
-                body = dig(body, *envelope)
-        body = body if isinstance(body, dict) else {}
+        members = _members(data)
+        while "answers" not in members and "result" in members:  # Cloudflare's envelopes
+            members = _members(members["result"])
+        raw_answers = _members(members.pop("answers", b""))
+        body = {name: _value(member) for name, member in members.items()}
         input_tokens = _amount(dig(body, "usage", "input_tokens"))
         cost, fee = _costs(body)
         return cls(
             model=body["model"] if isinstance(body.get("model"), str) else None,
-            raw_answers=body.get("answers"),
+            raw_answers=raw_answers,
             input_tokens=None if input_tokens is None else int(input_tokens),
             output_tokens=int(_amount(dig(body, "usage", "output_tokens")) or 0),
             reported_cost_usd=cost,
             fee_usd=fee,
             request_id=request_id,
-            extras={name: value for name, value in body.items() if name not in ("model", "answers", "usage")},
+            extras={name: value for name, value in body.items() if name not in ("model", "usage")},
         )
 
-    def answers(self, ids: Sequence[str], questions: Sequence[Question]) -> list[Answer]:
+    def answers(self, ids: Sequence[str], questions: Sequence[Question]) -> list[str]:
+        """As the cache holds them."""
         answers = []
         for name, question in zip(ids, questions, strict=True):
             try:
-                answers.append(_read_answer(dig(self.raw_answers, name), question))
+                answers.append(_checked_answer(bytes(self.raw_answers.get(name, b"")), question))
             except _Impossible as fault:
                 raise JevError(
                     "invalid_response",
@@ -67,6 +68,27 @@ class Reply:
 
 class _Impossible(Exception):
     pass
+
+
+def _members(data: bytes | msgspec.Raw) -> dict[str, msgspec.Raw]:
+    """An object's members, each still as JSON. Anything else has none."""
+    try:
+        return _decode_members(data)
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _value(data: bytes | msgspec.Raw) -> Any:
+    try:
+        return msgspec.json.decode(data)
+    except (ValueError, RecursionError):
+        return None
+
+
+@lru_cache(maxsize=1_024)
+def _checked_answer(data: bytes, question: Question) -> str:
+    """Probabilities have two decimals, so most of a run's answers have been seen before."""
+    return encode_answers(_read_answer(_value(data), question))
 
 
 def _costs(body: Json) -> tuple[float | None, float]:

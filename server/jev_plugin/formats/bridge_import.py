@@ -14,7 +14,7 @@ from jev_plugin.api.replies import Reply
 from jev_plugin.config.keys import bridge_home
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json, encode
-from jev_plugin.model.answers import Answer
+from jev_plugin.model.answers import Answer, decode_answer
 from jev_plugin.model.questions import QUESTION_TYPES, Questions, questions_from_json
 from jev_plugin.model.results import Result
 from jev_plugin.privacy.masking import Masker
@@ -150,6 +150,6 @@ def _questions(stored: Any, answers: Json) -> Questions:
 def _answers(raw: Json, questions: Questions) -> list[Answer]:
     reply = Reply.parse(encode({"answers": raw}).encode(), None)
     try:
-        return reply.answers(list(questions), list(questions.values()))
+        return list(map(decode_answer, reply.answers(list(questions), list(questions.values()))))
     except JevError:  # jev-bridge stored malformed replies too
         return []

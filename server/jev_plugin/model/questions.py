@@ -16,12 +16,19 @@ _YES = {"true", "yes", "y", "t", "1", "1.0"}
 _NO = {"false", "no", "n", "f", "0", "0.0"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Question(ABC):
     type: ClassVar[str]
 
     instructions: Any = None
     criteria: Any = None
+
+    def __eq__(self, other: object) -> bool:
+        """The order of the options is part of a question."""
+        return isinstance(other, Question) and self.wire == other.wire
+
+    def __hash__(self) -> int:
+        return hash(self.wire)
 
     @property
     @abstractmethod

@@ -13,7 +13,7 @@ from jev_plugin.runs.texts import Texts
 FEWEST_TO_PACK = 200
 
 _WORTHWHILE_SHARE = 0.8  # of what the item would cost alone
-_PACK_TOKENS = 6_000
+_PACK_TOKENS = 12_000
 _PACK_QUESTIONS = 128
 _LARGEST_PACK_TOKENS = REQUEST_LIMIT * 0.7
 

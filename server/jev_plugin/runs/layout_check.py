@@ -14,7 +14,7 @@ from jev_plugin.model.answers import UNCERTAIN_BELOW, Answer, decode_answers
 from jev_plugin.model.questions import Questions
 from jev_plugin.model.results import LayoutCheck
 
-USUAL_SAMPLE = 64
+USUAL_SAMPLE = 72
 
 _BLIND_SAMPLE = 24
 _SAMPLE_BY_ANSWER = 48  # shared among the kinds of answer, so that rare ones are always in

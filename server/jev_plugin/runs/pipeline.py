@@ -2,11 +2,10 @@
 
 import asyncio
 import math
-from array import array
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 
 from jev_plugin.answering.answerer import MOST_VERSION_MOVES, Answerer, Answers, Purchase, unsteady_model
 from jev_plugin.answering.cache import Version
@@ -78,14 +77,16 @@ class Pipeline:
         earlier_check = self._store.cache.layout_check(f"{self._work} {version.name}") if self._job.use_cache else None
         if earlier_check:
             earlier_check.remembered = True
-        packing = self._fallback or choose_packing(self._requested_layout, self._texts, version.name, earlier_check)
+        packing = self._fallback or await asyncio.to_thread(
+            choose_packing, self._requested_layout, self._texts, version.name, earlier_check
+        )
         self.layout = packing.layout
         return await make_plan(self._job, self._answerer.cache, self._texts, self._wanted, version, packing)
 
     async def estimate(self, plan: Plan) -> CostEstimate:
         batches = plan.batches()
         if plan.packing.needs_check and plan.missing:
-            sample = islice(filter(plan.packs, self._wanted), USUAL_SAMPLE)
+            sample = plan.packed[:USUAL_SAMPLE]
             batches = chain(batches, (Batch([text]) for text in sample))
         sizes = await asyncio.to_thread(lambda: list(map(plan.estimated_tokens, batches)))
         tokens = sum(sizes) * self._answerer.token_ratio
@@ -147,7 +148,7 @@ class Pipeline:
     def _checker_for(self, plan: Plan) -> LayoutChecker | None:
         if not plan.packing.needs_check:
             return None
-        return LayoutChecker(self._texts.builders[0].questions, array("i", filter(plan.packs, self._wanted)))
+        return LayoutChecker(self._texts.builders[0].questions, plan.packed)
 
     async def _events(
         self, plan: Plan, dispatcher: Dispatcher, checker: LayoutChecker | None
@@ -213,7 +214,7 @@ class Pipeline:
             check.verdict = "incomplete"
         packing = after_check(plan.packing, check)
         # A small run can show harm, but cannot clear the rest of the input.
-        is_large = sum(map(plan.packs, self._wanted)) >= FEWEST_TO_PACK
+        is_large = len(plan.packed) >= FEWEST_TO_PACK
         if check.verdict == "differs" or (check.verdict == "agrees" and is_large):
             work = f"{self._work} {plan.version}"
             self._job.save(self._store.writer, lambda: self._store.cache.remember_layout_check(work, check))

@@ -40,27 +40,31 @@ class Plan:
     cached: "array[int]" = field(default_factory=lambda: array("i"))
     cached_outcomes: list[str] = field(default_factory=list)
     cached_tokens: "array[float]" = field(default_factory=lambda: array("f"))
-    missing: "array[int]" = field(default_factory=lambda: array("i"))
+    packed: "array[int]" = field(default_factory=lambda: array("i"))  # cached or not
+    to_pack: "array[int]" = field(default_factory=lambda: array("i"))
+    to_ask_alone: "array[int]" = field(default_factory=lambda: array("i"))
     keys: list[bytes | None] = field(default_factory=list)  # of each missing text's answers, joined, by its number
     partly_cached: dict[int, list[CachedAnswer | None]] = field(default_factory=dict)
+
+    @property
+    def missing(self) -> "array[int]":
+        return self.to_pack + self.to_ask_alone
 
     def packs(self, text: int) -> bool:
         return self.texts.tokens[text] < self.packing.packs_below
 
     def batches(self, first: Sequence[int] = ()) -> Iterator[Batch]:
         """For the missing texts. Packs and single requests take turns, so that both rate limits are put to use."""
-        early = set(first).intersection(self.missing)
-        in_order = chain(sorted(early), (text for text in self.missing if text not in early))
-        packed = array("i", filter(self.packs, in_order))
-        singles = array("i", filterfalse(self.packs, self.missing))
+        early = set(first).intersection(self.to_pack)
+        in_order = chain(sorted(early), filterfalse(early.__contains__, self.to_pack))
         packed_so_far = singles_so_far = 0
-        for pack in into_packs(self.texts, packed) if packed else ():
+        for pack in into_packs(self.texts, in_order) if self.to_pack else ():
             yield Batch(pack, is_packed=True)
             packed_so_far += len(pack)
-            singles_due = len(singles) * packed_so_far // len(packed)
-            yield from (Batch([text]) for text in singles[singles_so_far:singles_due])
+            singles_due = len(self.to_ask_alone) * packed_so_far // len(self.to_pack)
+            yield from (Batch([text]) for text in self.to_ask_alone[singles_so_far:singles_due])
             singles_so_far = singles_due
-        yield from (Batch([text]) for text in singles[singles_so_far:])
+        yield from (Batch([text]) for text in self.to_ask_alone[singles_so_far:])
 
     def request(self, batch: Batch) -> Request:
         builder, texts = self.texts.builders[batch.texts[0]], self.texts.read(batch.texts)
@@ -85,9 +89,6 @@ async def make_plan(
     job: Job, cache: AnswerCache, texts: Texts, wanted: Sequence[int], version: Version, packing: Packing
 ) -> Plan:
     plan = Plan(texts, version.name, packing, keys=[None] * len(texts))
-    if not can_find(job, version):
-        plan.missing.extend(wanted)
-        return plan
     planner = _Planner(plan, job, cache, version)
     await for_each_in_thread(texts.in_groups(wanted), planner.look_up)
     if plan.cached and not plan.missing and not version.is_trusted:
@@ -107,9 +108,14 @@ class _Planner:
     def look_up(self, group: list[int]) -> None:
         plan = self._plan
         packed = list(filter(plan.packs, group))
+        alone = list(filterfalse(plan.packs, group)) if len(packed) < len(group) else []
+        plan.packed.extend(packed)
+        if not can_find(self._job, self._version):
+            plan.to_pack.extend(packed)
+            plan.to_ask_alone.extend(alone)
+            return
         batches = [Batch(packed, is_packed=True)] if packed else []
-        if len(packed) < len(group):
-            batches += [Batch([text]) for text in group if not plan.packs(text)]
+        batches += [Batch([text]) for text in alone]
         lookups = self._cache.look_up(self._job, self._version, [plan.request(batch) for batch in batches])
         for batch, lookup in zip(batches, lookups, strict=True):
             self._file(batch.texts, lookup)
@@ -143,7 +149,7 @@ class _Planner:
                 plan.cached_outcomes.append(self._shared.setdefault(outcome, outcome))
                 plan.cached_tokens.append(tokens)
                 continue
-            plan.missing.append(text)
+            (plan.to_pack if plan.packs(text) else plan.to_ask_alone).append(text)
             plan.keys[text] = b"".join(keys[start : start + size])
             if answers:
                 plan.partly_cached[text] = found

@@ -43,7 +43,8 @@ class Plan:
     packed: "array[int]" = field(default_factory=lambda: array("i"))  # cached or not
     to_pack: "array[int]" = field(default_factory=lambda: array("i"))
     to_ask_alone: "array[int]" = field(default_factory=lambda: array("i"))
-    keys: list[bytes | None] = field(default_factory=list)  # of each missing text's answers, joined, by its number
+    keys: bytearray = field(default_factory=bytearray)  # of the missing texts' answers, so that none is computed twice
+    keys_start: "array[int]" = field(default_factory=lambda: array("q"))  # by text; empty if the cache was not asked
     partly_cached: dict[int, list[CachedAnswer | None]] = field(default_factory=dict)
 
     @property
@@ -74,9 +75,10 @@ class Plan:
         """What planning found for the batch, so that the cache is not asked again."""
         nothing = [None] * len(self.texts.builders[batch.texts[0]].questions)
         found = [answer for text in batch.texts for answer in self.partly_cached.get(text, nothing)]
-        joined = b"".join(self.keys[text] or b"" for text in batch.texts)
-        keys = [joined[at : at + _KEY_BYTES] for at in range(0, len(joined), _KEY_BYTES)]
-        return Lookup(self.version, found, keys or None)
+        if not self.keys_start:
+            return Lookup(self.version, found)
+        starts = [self.keys_start[text] + n * _KEY_BYTES for text in batch.texts for n in range(len(nothing))]
+        return Lookup(self.version, found, [bytes(self.keys[at : at + _KEY_BYTES]) for at in starts])
 
     def estimated_tokens(self, batch: Batch) -> int:
         builder, tokens = self.texts.builders[batch.texts[0]], self.texts.tokens
@@ -88,7 +90,9 @@ class Plan:
 async def make_plan(
     job: Job, cache: AnswerCache, texts: Texts, wanted: Sequence[int], version: Version, packing: Packing
 ) -> Plan:
-    plan = Plan(texts, version.name, packing, keys=[None] * len(texts))
+    plan = Plan(texts, version.name, packing)
+    if can_find(job, version):
+        plan.keys_start = array("q", [0]) * len(texts)
     planner = _Planner(plan, job, cache, version)
     await for_each_in_thread(texts.in_groups(wanted), planner.look_up)
     if plan.cached and not plan.missing and not version.is_trusted:
@@ -110,7 +114,7 @@ class _Planner:
         packed = list(filter(plan.packs, group))
         alone = list(filterfalse(plan.packs, group)) if len(packed) < len(group) else []
         plan.packed.extend(packed)
-        if not can_find(self._job, self._version):
+        if not plan.keys_start:
             plan.to_pack.extend(packed)
             plan.to_ask_alone.extend(alone)
             return
@@ -150,6 +154,7 @@ class _Planner:
                 plan.cached_tokens.append(tokens)
                 continue
             (plan.to_pack if plan.packs(text) else plan.to_ask_alone).append(text)
-            plan.keys[text] = b"".join(keys[start : start + size])
+            plan.keys_start[text] = len(plan.keys)
+            plan.keys += b"".join(keys[start : start + size])
             if answers:
                 plan.partly_cached[text] = found

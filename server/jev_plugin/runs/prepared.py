@@ -13,6 +13,7 @@ from jev_plugin.errors import JevError
 from jev_plugin.model.answers import Answer
 from jev_plugin.model.items import Item
 from jev_plugin.model.tokens import STATE_LIMIT
+from jev_plugin.runs.refs import Refs
 from jev_plugin.runs.texts import Texts
 
 T = TypeVar("T")
@@ -34,7 +35,7 @@ class Prepared:
     """An item is known by its position. Nearly all are one text, and lists hold those in far less memory."""
 
     texts: Texts
-    refs: list[str] = field(default_factory=list)
+    refs: Refs = field(default_factory=Refs)
     text_at: "array[int]" = field(default_factory=lambda: array("i"))
     chunks_at: dict[int, list[Chunk]] = field(default_factory=dict)
     skipped_at: dict[int, str] = field(default_factory=dict)
@@ -48,7 +49,7 @@ class Prepared:
             remaining = iter(numbers)
             for position, item in enumerate(items, len(self.refs)):
                 self._add_one(position, item, [Chunk(part.ref, next(remaining)) for part in item.parts])
-        self.refs += [item.ref for item in items]
+        self.refs.extend([item.ref for item in items])
 
     def chunks(self, position: int) -> list[Chunk]:
         """An item that is one text is its own only chunk. One that was skipped or has a fault has none."""

@@ -3,6 +3,7 @@
 import tempfile
 import weakref
 from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 
@@ -12,8 +13,25 @@ from jev_plugin.model.tokens import estimate_tokens
 
 _KEPT_IN_MEMORY_BYTES = 2**20
 _HASH_BYTES = 16
+_NUMBER_BYTES = 4
+_BUCKETS = 8_192
 _GROUP_TEXTS = 512
 _GROUP_TOKENS = 100_000
+
+
+class _NumbersByHash:
+    """A dict would take seven times the memory. Each bucket here is a string of hashes, each followed by its number."""
+
+    def __init__(self) -> None:
+        self._buckets: dict[int, bytearray] = defaultdict(bytearray)
+
+    def setdefault(self, text_hash: bytes, number: int) -> int:
+        bucket = self._buckets[hash(text_hash) % _BUCKETS]
+        at = bucket.find(text_hash)
+        if at < 0:
+            bucket += text_hash + number.to_bytes(_NUMBER_BYTES)
+            return number
+        return int.from_bytes(bucket[at + _HASH_BYTES : at + _HASH_BYTES + _NUMBER_BYTES])
 
 
 class Texts:
@@ -27,7 +45,7 @@ class Texts:
         self._offsets = array("q", [0])
         self._hashes = bytearray()
         self._subjects = bytearray()
-        self._numbers: dict[RequestBuilder, dict[bytes, int]] = {}
+        self._numbers: dict[RequestBuilder, _NumbersByHash] = defaultdict(_NumbersByHash)
         self.builders: list[RequestBuilder] = []
         self.tokens = array("i")
 
@@ -36,7 +54,7 @@ class Texts:
 
     def add(self, builder: RequestBuilder, texts: list[str]) -> list[int]:
         """Returns their numbers. The same text under the same questions gets the same number."""
-        known = self._numbers.setdefault(builder, {})
+        known = self._numbers[builder]
         numbers, new_texts, new_hashes = [], [], []
         next_number = len(self)
         for text, text_hash in zip(texts, map(self._fingerprint, texts), strict=True):

@@ -3,6 +3,7 @@
 import argparse
 import math
 import sys
+from collections import deque
 
 from jev_plugin.simulator import Simulator
 
@@ -13,6 +14,8 @@ parser.add_argument("--requests-per-s", type=float, default=math.inf)
 parser.add_argument("--tokens-per-s", type=float, default=math.inf)
 options = parser.parse_args()
 
+sys.setswitchinterval(0.0005)  # a small request is answered promptly beside a large one
 with Simulator(options.port, options.latency_ms / 1000, options.requests_per_s, options.tokens_per_s) as simulator:
+    simulator.received = deque(maxlen=0)  # nobody can read them here, and collecting so much garbage stalls replies
     print(simulator.url, flush=True)
     sys.stdin.read()

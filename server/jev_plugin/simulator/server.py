@@ -10,7 +10,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Literal
@@ -26,6 +26,7 @@ _MODEL = re.compile(
     r"(?:~?typesafe(?:-ai)?/)?jev-(latest|preview|1\.1[34])(?:\.0)?(?:-simulated)?|typesafe(?:-ai)?/jev"
 )
 _FIREWALL_PAGE = "<!DOCTYPE html><title>Attention Required</title>Sorry, you have been blocked"
+_LARGE_BYTES = 10_000
 _REQUESTS_KEPT = 2_000
 _GATEWAY_USD_PER_TOKEN = 0.05e-6
 _GATEWAY_FEE = 0.05
@@ -67,6 +68,7 @@ class Simulator:
         self.received: deque[tuple[dict[str, str], Json]] = deque(maxlen=_REQUESTS_KEPT)  # headers and body
         self.stopping = threading.Event()
         self.lock = threading.Lock()
+        self.large_work = threading.Lock()  # large requests take turns, so that a small one is not starved
         self._seconds_used = [0.0, 0.0]  # of the one-second burst: requests, tokens
         self._counted_at = time.monotonic()
         self._server = _Server(("127.0.0.1", port), _Handler)
@@ -194,9 +196,9 @@ class _Handler(BaseHTTPRequestHandler):
         reply_at = time.monotonic() + simulator.latency_s
         data = self.rfile.read(int(self.headers.get("content-length", 0)))
         try:
-            reply, fault = simulator.respond(
-                self.path, {name.lower(): value for name, value in self.headers.items()}, data
-            )
+            with simulator.large_work if len(data) > _LARGE_BYTES else nullcontext():
+                headers = {name.lower(): value for name, value in self.headers.items()}
+                reply, fault = simulator.respond(self.path, headers, data)
         except Refusal as refusal:
             return self._send(refusal.status, refusal.body, refusal.headers)
         if simulator.latency_s or fault == "stall":

@@ -29,7 +29,6 @@ _PRAGMAS = (
     "secure_delete = ON",
     "foreign_keys = ON",
     "cache_size = -4000",  # kilobytes, for each thread
-    "wal_autocheckpoint = 4000",
 )
 _FIXES = {
     "SQLITE_BUSY": "Another program holds it locked; close that program.",

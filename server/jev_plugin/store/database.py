@@ -28,6 +28,7 @@ _PRAGMAS = (
     "synchronous = NORMAL",
     "secure_delete = ON",
     "foreign_keys = ON",
+    "wal_autocheckpoint = 4000",  # pages; each checkpoint waits for the disk
     "cache_size = -4000",  # kilobytes, for each thread
 )
 _FIXES = {

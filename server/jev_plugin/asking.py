@@ -26,6 +26,8 @@ from jev_plugin.sets.question_sets import QuestionSet, questions_or_set
 from jev_plugin.sources.tables import folded, match_columns
 from jev_plugin.store import Store
 
+_encode_questions = json.JSONEncoder(default=Question.to_json).encode
+
 
 async def ask(
     job: Job, options: AskOptions, workspace: Workspace, masker: Masker, answerer: Answerer, store: Store
@@ -80,7 +82,7 @@ def _questions_of(
 ) -> tuple[QuestionSet, RequestBuilder | None]:
     if options.set is None and options.questions is not None:
         try:
-            return _checked_once(json.dumps(options.questions, default=Question.to_json), masker.api_key)
+            return _checked_once(_encode_questions(options.questions), masker.api_key)
         except (TypeError, AttributeError, ValueError, RecursionError):
             pass  # they are not JSON, and the full check says where
     return questions_or_set(workspace, options.questions, options.set), None

@@ -54,6 +54,12 @@ class Health(msgspec.Struct):
     damage: str | None
 
 
+class _Connection(sqlite3.Connection):
+    def __del__(self) -> None:
+        """A pool's threads end without closing theirs, which Python 3.13 warns of."""
+        self.close()
+
+
 def placeholders(count: int) -> str:
     return ",".join("?" * count)
 
@@ -180,7 +186,9 @@ class Database:
         with suppress(sqlite3.OperationalError), closing(open_read_only(self.path)) as preview:
             preview.execute("PRAGMA busy_timeout = 100")
             self._format_of(preview)
-        connection = sqlite3.connect(self.path, timeout=LOCK_WAIT_S, isolation_level=None)
+        connection = sqlite3.connect(
+            self.path, timeout=LOCK_WAIT_S, isolation_level=None, factory=_Connection, check_same_thread=False
+        )
         try:
             self._prepare(connection)
         except BaseException:

@@ -35,7 +35,7 @@ from jev_plugin.runs.recording import recorded
 from jev_plugin.runs.texts import Texts
 from jev_plugin.sets.question_sets import load_set
 from jev_plugin.sources.documents import Document
-from jev_plugin.sources.locations import split_sheet
+from jev_plugin.sources.locations import split_part
 from jev_plugin.sources.readers import JSON, read_table
 from jev_plugin.sources.readers.json_rows import json_rows
 from jev_plugin.store import Store
@@ -107,9 +107,9 @@ class EvalJob:
             call = self._store.history.get(call_id, self._visible_project) if call_id else None
             return review_cases(labelled_texts(self._store, self._job.caller.project, call).texts, asked, masker)
 
-        name, sheet = split_sheet(options.cases)
+        name, part = split_part(options.cases)
         document = Document.named(self._workspace, name)
-        document.sheet = sheet
+        document.part = part
         is_json = document.suffix in JSON.suffixes
         if asked is None and not is_json:
             raise invalid(f"{document.name} is a table, so it needs set: the questions to ask about each row.")

@@ -9,6 +9,8 @@ from jev_plugin.errors import JevError
 
 MAX_ITEMS = 1_000_000
 
+Header = bool | list[int]  # whether a table has one, or the numbers of its lines
+
 
 class Part(Struct, gc=False):
     """One text to ask about. An item has several only if it is too large for one request."""
@@ -34,7 +36,8 @@ class SourceSpec(Struct, frozen=True, gc=False):
     stdin: bytes | None = None
     unit: str = "auto"
     fields: Sequence[str] = ()
-    header: bool = True
+    header: Header = True
+    encoding: str | None = None
 
 
 class SourceDescription(Struct, omit_defaults=True, gc=False):

@@ -1,8 +1,10 @@
 """A file, or standard input, as text."""
 
+import gzip
 import io
 import os
 import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -17,11 +19,14 @@ STDIN = "stdin"
 # Text is decoded a block at a time, because no other thread runs during one call.
 _BLOCK_CHARACTERS = 2**15
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
+_GZIP_SIGNATURE = b"\x1f\x8b"
+_HOLE = b"\0" * 8
 
 # With every encoding that it knows to choose from, chardet takes a short Windows file for a rare one.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp932", "euc-jp", "gb18030", "cp949", "big5"),
+    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
+    *("cp932", "euc-jp", "gb18030", "cp949", "big5"),
 )
 
 
@@ -33,9 +38,9 @@ class NotText(JevError):
 @dataclass
 class Document:
     name: str
-    data: bytes
-    encoding: str | None = None  # known once it has been opened as text
-    sheet: str | None = None  # as in `book.xlsx#Sheet`
+    data: bytes  # unpacked, if the file is a .gz
+    encoding: str | None = None  # unless it was given, known once it has been opened as text
+    part: str | None = None  # as in `book.xlsx#Sheet` or `file.json#hits`
 
     @classmethod
     def read(cls, workspace: Workspace, path: Path | str) -> "Document":
@@ -43,9 +48,11 @@ class Document:
         try:
             with io.FileIO(path) as file:
                 check_size(name, os.fstat(file.fileno()).st_size)
-                return cls(name, file.readall())
+                data = file.readall()
         except OSError as error:
             raise invalid(f"Cannot read {name}: {error.strerror}.") from None
+        is_packed = data.startswith(_GZIP_SIGNATURE) and name.lower().endswith(".gz")
+        return cls(name, _unpacked(name, data) if is_packed else data)
 
     @classmethod
     def named(cls, workspace: Workspace, name: str) -> "Document":
@@ -53,8 +60,7 @@ class Document:
 
     @property
     def suffix(self) -> str:
-        stem, dot, ending = self.name.rpartition("/")[2].rpartition(".")
-        return (dot + ending).lower() if stem else ""
+        return suffix_of(self.name)
 
     def text(self, *, keep_endings: bool = False) -> str:
         return "".join(self.blocks(keep_endings=keep_endings))
@@ -95,6 +101,22 @@ class Document:
         if self.encoding is None:
             raise NotText(self.name)
         return io.TextIOWrapper(io.BytesIO(self.data), self.encoding, errors="replace", newline=newline)
+
+
+def _unpacked(name: str, data: bytes) -> bytes:
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            unpacked = file.read(MAX_FILE_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise invalid(f"{name} cannot be unpacked ({error}). Download or pack it again.") from None
+    check_size(f"{name}, unpacked,", len(unpacked))
+    return unpacked
+
+
+def suffix_of(name: str) -> str:
+    """In lower case. That of `a.csv.gz` is `.csv`."""
+    stem, dot, ending = name.rpartition("/")[2].lower().removesuffix(".gz").rpartition(".")
+    return dot + ending if stem else ""
 
 
 def printable_name(name: str) -> str:

@@ -13,12 +13,12 @@ from jev_plugin.privacy.paths import is_glob, real_path
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sources.documents import STDIN, Document, printable_name
 
-_SHEET = re.compile(r"(.*\.xls[xm])#(.+)", re.IGNORECASE)
+_PART = re.compile(r"(.*\.(?:xls[xm]?|ods|json(?:\.gz)?))#(.+)", re.IGNORECASE)
 
 
 class NamedFile(NamedTuple):
     name: str
-    sheet: str | None = None
+    part: str | None = None
 
 
 class Located(NamedTuple):
@@ -34,9 +34,9 @@ class Unread(NamedTuple):
     fault: JevError | None = None
 
 
-def split_sheet(name: str) -> NamedFile:
-    """`book.xlsx#Sheet` as its two halves."""
-    found = _SHEET.fullmatch(name)
+def split_part(name: str) -> NamedFile:
+    """`book.xlsx#Sheet` or `file.json#hits` as its two halves."""
+    found = _PART.fullmatch(name)
     return NamedFile(found[1], found[2]) if found else NamedFile(name)
 
 
@@ -46,8 +46,8 @@ def named_file(workspace: Workspace, name: str) -> NamedFile | None:
     path = workspace.root / os.path.expanduser(name)
     if os.path.exists(path):
         return None if path.is_dir() else NamedFile(name)
-    file = split_sheet(name)
-    if file.sheet is None and is_glob(name):
+    file = split_part(name)
+    if file.part is None and is_glob(name):
         return None
     return file
 
@@ -81,11 +81,11 @@ class Locations:
         path = self._workspace.readable_file(file.name)
         if real_path(path) in self._never_read:
             raise invalid(f"{file.name} is both a source and out. Write the result to another file.")
-        key = (self._workspace.name_of(path), file.sheet)
+        key = (self._workspace.name_of(path), file.part)
         if key in seen:
             return
         seen.add(key)
-        document = self._only_file or replace(Document.read(self._workspace, path), sheet=file.sheet)
+        document = self._only_file or replace(Document.read(self._workspace, path), part=file.part)
         if len(self._spec.paths) == 1:
             self._only_file = document
         yield Located(document, is_named=True)

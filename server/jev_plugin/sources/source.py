@@ -201,7 +201,7 @@ class Source:
         chosen = columns_to_send(table, self._spec.fields, document.name)
         found.add_columns(table.columns, chosen)
         found.notes |= dict.fromkeys(f"{document.name}: {note}" for note in table.notes)
-        name = f"{document.name}#{document.sheet}" if document.sheet else document.name
+        name = f"{document.name}#{document.part}" if document.part else document.name
         for rows in table.batches:
             if not table.is_grid:
                 found.add_columns(list(names_in(rows)), chosen)

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from jev_plugin.errors import invalid, unknown
+from jev_plugin.model.items import Header
 from jev_plugin.sources.records import in_batches
 
 SAMPLE_ROWS = 200
@@ -38,6 +39,8 @@ class Table:
     columns: list[str]
     batches: Iterator[list[TableRow]]
     notes: list[str] = field(default_factory=list)
+    separator: str | None = None  # of a CSV, which its export keeps
+    unsent_by_default: Sequence[str] = ()  # columns that only `fields` sends, such as a sheet's hidden ones
     is_grid: bool = False  # every row has exactly these columns, and every cell is text
 
     @property
@@ -61,7 +64,7 @@ def match_columns(wanted: Sequence[str], columns: Sequence[str], where: str) -> 
 
 
 def table_of(
-    grid: Iterable[GridRow], name: str, fields: Sequence[str], *, header: bool, is_sheet: bool = False
+    grid: Iterable[GridRow], name: str, fields: Sequence[str], *, header: Header, is_sheet: bool = False
 ) -> Table:
     filled = chain.from_iterable(map(_filled, in_batches(grid, SAMPLE_ROWS)))
     sample = list(islice(filled, SAMPLE_ROWS))

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 from jev_plugin.model.items import SourceSpec
 from jev_plugin.privacy.workspace import Workspace
-from jev_plugin.sources.documents import without_colour
+from jev_plugin.sources.documents import suffix_of, without_colour
 from jev_plugin.sources.locations import named_file
 from jev_plugin.sources.readers import TABLE_SIGNATURES, TABLE_SUFFIXES, TEXT_UNITS
 
@@ -27,7 +26,7 @@ def choose_unit(workspace: Workspace, spec: SourceSpec) -> str:
     if spec.stdin is not None:
         return _unit_of_stdin(spec.stdin[:_STDIN_SAMPLE_BYTES])
     files = [named_file(workspace, name) for name in spec.paths]
-    suffixes = {Path(file.name).suffix.lower() if file else "" for file in files}
+    suffixes = {suffix_of(file.name) if file else "" for file in files}
     if len(files) > 1 and ".txt" in suffixes:
         return "file"  # several .txt files are documents, where one alone is a list
     units = {_UNIT_OF_SUFFIX.get(suffix, "file") for suffix in suffixes}
@@ -40,7 +39,7 @@ def has_columns(workspace: Workspace, spec: SourceSpec) -> bool:
         return any(isinstance(item, Mapping) for item in spec.items)
     if choose_unit(workspace, spec) == "row":
         return True
-    names_tables = all(name.lower().endswith(TABLE_SUFFIXES) or name == "-" for name in spec.paths)
+    names_tables = all(suffix_of(name) in TABLE_SUFFIXES or name == "-" for name in spec.paths)
     return spec.unit == "auto" and bool(spec.paths) and names_tables
 
 

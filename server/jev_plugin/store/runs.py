@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from jev_plugin.jsontext import Json, without
-from jev_plugin.model.items import SourceDescription
+from jev_plugin.model.items import Header, SourceDescription
 from jev_plugin.model.results import Counts, Layout, Problem, RunStatus, Tally
 from jev_plugin.model.thresholds import Threshold
 from jev_plugin.store.database import Database
@@ -27,10 +27,11 @@ class RunOptions(msgspec.Struct):
     paths: list[str]
     unit: str
     fields: list[str]
-    header: bool
+    header: Header
     limit: int | None = None
     layout: str = "auto"
     max_cost_usd: float | None = None
+    encoding: str | None = None
 
 
 class RunText(msgspec.Struct):
@@ -58,6 +59,7 @@ class RunDetails(msgspec.Struct):
     is_one_table: bool
     outputs: list[str]
     text: RunText | None = None
+    separator: str | None = None
 
 
 class Runs:

@@ -10,6 +10,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import NamedTuple
 
+from jev_plugin.model.items import Header
 from jev_plugin.sources.documents import Document
 from jev_plugin.sources.records import Batches
 from jev_plugin.sources.tables import Table
@@ -28,7 +29,7 @@ class TextUnit(NamedTuple):
     suffixes: tuple[str, ...] = ()  # of the files for which `auto` picks this unit
 
 
-WORKBOOK = TableFormat("workbooks", (".xlsx", ".xlsm"), (b"PK\x03\x04",))
+WORKBOOK = TableFormat("workbooks", (".xlsx", ".xlsm", ".xls", ".ods"), (b"PK\x03\x04",))
 JSON = TableFormat("json_rows", (".jsonl", ".ndjson", ".json"), (b"{", b'["', b"[{", b"[\n"))
 DELIMITED = TableFormat("delimited", (".csv", ".tsv"))
 
@@ -44,7 +45,7 @@ TABLE_SUFFIXES = tuple(suffix for each in TABLE_FORMATS for suffix in each.suffi
 TABLE_SIGNATURES = tuple(signature for each in TABLE_FORMATS for signature in each.signatures)
 
 
-def read_table(document: Document, fields: Sequence[str] = (), *, header: bool = True) -> Table:
+def read_table(document: Document, fields: Sequence[str] = (), *, header: Header = True) -> Table:
     """`fields` helps to find the header, the separator and the sheet. The table still has all its columns."""
     table: Table = _reader(_format_of(document).module).read_table(document, fields, header=header)
     return table

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Literal
 
 from jev_plugin.errors import invalid
+from jev_plugin.model.items import Header
 from jev_plugin.sources.documents import MAX_LINE_CHARACTERS, Document
 from jev_plugin.sources.tables import LONGEST_TITLE_BLOCK, SAMPLE_ROWS, GridRow, Table, names_all, table_of, width
 
@@ -18,7 +19,7 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 
-def read_table(document: Document, fields: Sequence[str], *, header: bool) -> Table:
+def read_table(document: Document, fields: Sequence[str], *, header: Header) -> Table:
     declared = _SEPARATOR_LINE.fullmatch(next(document.lines(), ""))
     separator = declared[1] if declared else _find_separator(document, fields)
     if separator == "," and not declared and header and _is_one_column_of_prose(document, fields):

@@ -9,6 +9,7 @@ import msgspec
 
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import check_sendable, is_shallow
+from jev_plugin.model.items import Header
 from jev_plugin.sources.documents import Document
 from jev_plugin.sources.exported import from_export, is_export_line
 from jev_plugin.sources.records import in_batches
@@ -24,7 +25,7 @@ _decode_strictly = msgspec.json.Decoder().decode
 _BLOCK_CHARACTERS = 2**15
 
 
-def read_table(document: Document, fields: Sequence[str], *, header: bool) -> Table:
+def read_table(document: Document, fields: Sequence[str], *, header: Header) -> Table:
     """The columns are those of the first batch. A later row may have others."""
     batches = map(_items_of_exports, in_batches(json_rows(document), SAMPLE_ROWS * 5))
     sample = next(batches, None)

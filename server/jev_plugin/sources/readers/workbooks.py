@@ -12,6 +12,7 @@ from typing import Any
 import openpyxl
 
 from jev_plugin.errors import JevError, invalid, listed, unknown
+from jev_plugin.model.items import Header
 from jev_plugin.sources.documents import Document, check_size
 from jev_plugin.sources.tables import GridRow, Table, folded, table_of, width
 
@@ -34,9 +35,9 @@ _MALFORMED = (
 warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which are not read
 
 
-def read_table(document: Document, fields: Sequence[str], *, header: bool) -> Table:
+def read_table(document: Document, fields: Sequence[str], *, header: Header) -> Table:
     """Without a sheet's name: the fullest visible sheet, among those that have the wanted fields if any does."""
-    sheet = document.sheet
+    sheet = document.part
     try:
         _check_unpacked_size(document)
         book = openpyxl.load_workbook(io.BytesIO(document.data), read_only=True, data_only=True)

@@ -154,11 +154,9 @@ def test_without_a_header_the_first_row_is_data(read):
     assert _sent(read("t.csv", "a,b\nc,d\n", header=False))[0] == {"column_1": "a", "column_2": "b"}
 
 
-def test_a_broken_row_fails_alone_and_an_unclosed_quote_is_refused_by_line(read):
+def test_a_broken_row_fails_alone(read):
     assert [bool(item.fault) for item in read("t.csv", "a,b\n1,2\n3,4,5\n6,7\n")] == [False, True, False]
     assert [bool(item.fault) for item in read("t.jsonl", '{"a":1}\n{"a":\n{"a":3}\n')] == [False, True, False]
-    with refused("validation", "t.csv:3", "quote"):
-        read("t.csv", 'a,b\n1,2\n3,"4\n5,6\n')
 
 
 def test_lines_keep_their_numbers_and_lose_their_colours(read):

@@ -23,7 +23,7 @@ from jev_plugin.model.thresholds import drift_warnings
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sets.question_sets import QuestionSet, questions_or_set
-from jev_plugin.sources.tables import folded, match_columns
+from jev_plugin.sources.fields import folded, match_fields, value_at
 from jev_plugin.store import Store
 
 _encode_questions = json.JSONEncoder(default=Question.to_json).encode
@@ -117,9 +117,9 @@ def _is_wrapped(asked: QuestionSet, given: Any) -> bool:
 
 
 def _only_fields(asked: QuestionSet, item: Any) -> Any:
-    if not isinstance(item, dict):
+    if not (isinstance(item, dict) and asked.fields):
         return item
-    return {name: item[name] for name in match_columns(asked.fields, list(item), "state")} if asked.fields else item
+    return {name: value_at(item, name) for name in match_fields(asked.fields, list(item), [item], "state")}
 
 
 def _as_decided(judgment: Judgment) -> Answer:

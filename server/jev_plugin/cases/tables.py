@@ -9,9 +9,11 @@ from jev_plugin.jsontext import Json, as_text, digest, encode
 from jev_plugin.model.items import nth_ref
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.sets.question_sets import QuestionSet
-from jev_plugin.sources.exported import without_answers
+from jev_plugin.sources.exported import as_first_mapped
+from jev_plugin.sources.fields import folded, match_columns
 from jev_plugin.sources.stage.items import item_of
-from jev_plugin.sources.tables import Table, folded, match_columns
+from jev_plugin.sources.stage.rows import columns_to_send
+from jev_plugin.sources.tables import Table
 
 _LABEL_COLUMN_NAMES = ("{}", "expected_{}", "{}_label", "label_{}")
 
@@ -27,9 +29,11 @@ def read_case_table(
 ) -> CaseFile:
     """`masker` has masked the set's context and questions, so a row gets the very text that a map would send."""
     columns = _label_columns(name, table, asked, labels)
-    sendable = [column for column in without_answers(table.columns) if column not in columns.values()]
-    sent = match_columns(fields, table.columns, name) or sendable
-    if leaked := [column for column in sent if column in columns.values()]:
+    table = as_first_mapped(table, has_fields=True)
+    sent = columns_to_send(table, fields, name) or table.columns
+    if not fields:
+        sent = [column for column in sent if column not in columns.values()]
+    if leaked := [column for column in sent if {column, column.partition(".")[0]} & set(columns.values())]:
         raise invalid(f"fields names the label column {listed(leaked)}, which is never sent. Remove it from fields.")
     if not sent:
         raise invalid(f"{name} has only label columns. Add the text to judge.")

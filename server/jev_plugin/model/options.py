@@ -74,12 +74,16 @@ class MapOptions(Options, kw_only=True):
         ),
     ] = "auto"
     fields: _Fields = None
-    header: Annotated[bool, About("A table's first row names its columns; default true")] = True
+    header: Annotated[
+        bool | int | list[int],
+        About("false if a table has none, or its line number(s); default: found", metavar="LINES"),
+    ] = True
+    encoding: Annotated[str | None, About("Default: detected")] = None
     context: Annotated[str | Json | list[Any] | None, About("Shared by all items: a query, a policy")] = None
     limit: Annotated[int | None, About("Judge only a sample spread over the input", least=1)] = None
     dry_run: Annotated[bool, About("Free: count, columns, cost and one request. Needs no questions.")] = False
     max_cost_usd: _MaxCost = 0.5
-    out: Annotated[str | None, About("New .csv or .jsonl file: every item with its answers", metavar="FILE")] = None
+    out: Annotated[str | None, About("New .csv, .xlsx or .jsonl: every item with its answers", metavar="FILE")] = None
     layout: _Layout = "auto"
     top: Annotated[int, About("Ranks to show", least=0, most_for_tools=200)] = 10
     model: str | None = None
@@ -106,7 +110,7 @@ class ResultsOptions(Options, kw_only=True):
     limit: _Limit = 20
     offset: _Offset = 0
     excerpt: Annotated[int, About("Characters shown of each item", least=0, most_for_tools=4000)] = 120
-    out: Annotated[str | None, About("Write all matches to a .csv or .jsonl", metavar="FILE")] = None
+    out: Annotated[str | None, About("Write all matches to a .csv, .xlsx or .jsonl", metavar="FILE")] = None
 
 
 class ReviewOptions(Options, kw_only=True):

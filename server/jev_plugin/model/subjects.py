@@ -18,7 +18,7 @@ _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 def subject_finder(unit: str, folder: Path, checkout: Path) -> Callable[[str], str]:
     """The function from an item's JSON to its subject's, for a run that was started in `folder`."""
-    if unit in ("row", "item"):
+    if unit in ("row", "item", "hunk"):
         return _without_empty_fields
     if unit in ("file", "chunk") and folder != checkout:
         return lambda text: _with_path_from(checkout.as_posix(), folder.as_posix(), text)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from pathlib import Path, PurePath
 
 _NETWORK_START = re.compile(r"\s*([\\/]{2}|[\\/]\?\?[\\/])")
@@ -28,3 +29,15 @@ def as_posix(path: str | PurePath) -> str:
 def as_prefix(folder: str | PurePath) -> str:
     """The text that starts every path in this folder."""
     return as_posix(folder).rstrip("/") + "/"
+
+
+def in_both_forms(name: str) -> list[str]:
+    """`é` as one character, as it is typed, and as two, as macOS often saves it."""
+    return [unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)]
+
+
+def as_spelt_on_disk(path: Path) -> Path:
+    if str(path).isascii() or os.path.lexists(path) or path.parent == path:
+        return path
+    folder = as_spelt_on_disk(path.parent)
+    return next(filter(os.path.lexists, map(folder.joinpath, in_both_forms(path.name))), folder / path.name)

@@ -4,12 +4,21 @@ import os
 import posixpath
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path, PurePath
 
 from jev_plugin.config.settings import Settings
 from jev_plugin.errors import invalid
 from jev_plugin.privacy.credential_files import is_credential_file
-from jev_plugin.privacy.paths import as_posix, as_prefix, is_glob, is_network_path, real_path
+from jev_plugin.privacy.paths import (
+    as_posix,
+    as_prefix,
+    as_spelt_on_disk,
+    in_both_forms,
+    is_glob,
+    is_network_path,
+    real_path,
+)
 from jev_plugin.privacy.permission_rules import PermissionRules
 
 __all__ = ["Workspace", "current_project", "is_glob", "real_path"]
@@ -42,6 +51,7 @@ class Workspace:
             raise invalid("A path is empty or holds a NUL. Name a file, a folder or a glob.")
         self.refuse_network_path(name)
         path = Path(os.path.normpath(self.root / os.path.expanduser(name)))
+        path = as_spelt_on_disk(path)
         real = real_path(path)
         if self.allows(real):
             return path
@@ -98,6 +108,9 @@ class Workspace:
         if is_credential_file(folder.removeprefix(self._lower_prefix), name):
             return "credential file"
         verdict = self._read_rules.verdict(folder, name)
+        if not (verdict or (folder.isascii() and name.isascii())):  # a rule may be typed in the other Unicode form
+            spellings = zip(in_both_forms(folder), in_both_forms(name), strict=True)
+            verdict = next(filter(None, starmap(self._read_rules.verdict, spellings)), None)
         return _REASONS[verdict] if verdict else None
 
     def name_of(self, path: str | PurePath) -> str:

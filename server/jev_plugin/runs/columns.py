@@ -6,36 +6,36 @@ from jev_plugin.model.plain_values import column_name
 from jev_plugin.model.questions import Noul
 from jev_plugin.runs.joining import ItemResult, Joined
 from jev_plugin.runs.stored_run import StoredRun
-from jev_plugin.sources.tables import folded
-
-STATUS = "jev_status"
+from jev_plugin.sources.exported import STATUS
 
 
 class Columns:
     def __init__(self, run: StoredRun, *, has_own_values: bool) -> None:
         """Without the user's own values, a column that was not sent is left out, or it would pass for empty."""
         text = run.whole_text()
-        source_columns = text.columns
-        if text.options.fields and not has_own_values:
-            sent = set(map(folded, text.options.fields))
-            source_columns = [name for name in source_columns if folded(name) in sent]
-        self.decisions = {f"jev_{name}": question for name, question in run.questions.items()}
-        self._source_columns = source_columns
         self._has_ref = not run.details.is_one_table
         self._is_inline = run.details.unit == "item"
         self._has_gate = [threshold is not None for threshold in run.details.thresholds]
+        self.decisions = {f"jev_{name}": question for name, question in run.questions.items()}
 
-        own = ["ref"] if self._has_ref else []
-        own += source_columns or ["item"]
         self._added: list[str] = []
         for name, has_gate in zip(run.names, self._has_gate, strict=True):
             self._added += [f"jev_{name}", f"jev_{name}_p"]
             if has_gate:
                 self._added.append(f"jev_{name}_gate")
         self._added.append(STATUS)
-        # A source that is itself an export has these columns already. The new answers get the plain names.
+
+        source_columns = text.columns if has_own_values else text.sent_columns or text.columns
+        # A source that is itself an export has earlier answers. Those to the same questions give way to the new.
+        outdated = {*self._added, *(f"jev_{name}_gate" for name in run.names), "jev_ref"}
+        self._source_columns = [name for name in source_columns if name not in outdated]
+
+        own = self._source_columns or ["item"]
+        if self._has_ref:
+            own = ["jev_ref" if "ref" in own else "ref", *own]
         names = own + self._added
         self.names = [f"{name}_{n}" if name in names[n:] else name for n, name in enumerate(names, 1)]
+        self.headings = [text.repeats.get(name, name) for name in self.names]
 
     def own_columns(self, batch: Joined) -> list[list[Any]]:
         """A list of cells for each of the source's columns."""

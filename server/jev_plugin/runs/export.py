@@ -1,9 +1,9 @@
-"""Writes a run to CSV or JSONL: every input item in order, in the user's own text, with reviews applied."""
+"""Writes a run to CSV, xlsx or JSONL: every input item in order, in the user's own text, with reviews applied."""
 
 import csv
 import operator
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TextIO
 
@@ -13,22 +13,45 @@ from jev_plugin.runs.columns import Columns
 from jev_plugin.runs.joining import ItemResult, Join, Joined
 from jev_plugin.runs.outputs import Output
 from jev_plugin.runs.stored_run import StoredRun
+from jev_plugin.sources.exported import FORMULA
 from jev_plugin.store.outputs import Contents
 
-SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
-_FORMULA = re.compile(r"\s*[=@]|[\t\r]|\s*[-+](?![\d.,]*\d(?:[eE][-+]?\d+)?%?$)")
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson")
 
 
 def write_export(run: StoredRun, join: Join, columns: Columns, output: Output, contents: Contents) -> None:
     batches: Iterable[Joined] = map(_with_plain_values, join) if run.details.unit == "item" else join
     if output.suffix in (".csv", ".tsv"):
-        # Excel needs a byte-order mark and other programs trip on one, so only a spreadsheet's rows get it.
-        is_from_spreadsheet = run.details.unit == "row" and run.details.encoding != "utf-8"
-        with output.writing(contents, "utf-8-sig" if is_from_spreadsheet else "utf-8") as file:
-            _write_table(batches, columns, file, "\t" if output.suffix == ".tsv" else ",")
+        with output.writing(contents, _encoding_of_table(run)) as file:
+            _write_table(batches, columns, file, "\t" if output.suffix == ".tsv" else run.details.separator or ",")
+    elif output.suffix == ".xlsx":
+        from jev_plugin.runs.workbook_export import write_workbook
+
+        with output.writing(contents) as file:
+            write_workbook(file.buffer, columns.headings, _workbook_rows(batches, columns))
     else:
         with output.writing(contents) as file:
             _write_lines(batches, run.names, file)
+
+
+def _encoding_of_table(run: StoredRun) -> str:
+    """A CSV is written as it was read. Its own cells then keep their bytes, even if the encoding was a wrong guess."""
+    details = run.details
+    if details.separator and details.encoding:
+        words = [*run.names, *(outcome for question in run.questions.values() for outcome in question.outcomes)]
+        with suppress(LookupError, UnicodeEncodeError):  # the files differ, or an answer cannot be written in it
+            "".join(map(str, words)).encode(details.encoding)
+            return details.encoding
+    # Excel needs a byte-order mark and other programs trip on one, so only a spreadsheet's rows get it.
+    is_from_spreadsheet = details.unit == "row" and details.encoding != "utf-8"
+    return "utf-8-sig" if is_from_spreadsheet else "utf-8"
+
+
+def _workbook_rows(batches: Iterable[Joined], columns: Columns) -> Iterator[list[Any]]:
+    for batch in batches:
+        for own, result in zip(zip(*columns.own_columns(batch), strict=True), batch.results, strict=True):
+            cells = own + columns.answer_cells(result)
+            yield [as_text(cell) if isinstance(cell, dict | list) else cell for cell in cells]
 
 
 def _with_plain_values(batch: Joined) -> Joined:
@@ -42,7 +65,7 @@ def _write_table(batches: Iterable[Joined], columns: Columns, file: TextIO, sepa
         return tuple("" if cell is None else str(cell) for cell in _as_cells(columns.answer_cells(result)))
 
     writer = csv.writer(file, delimiter=separator)
-    writer.writerow(_as_cells(columns.names))
+    writer.writerow(_as_cells(columns.headings))
     for batch in batches:
         own_cells = zip(*map(_as_cells, columns.own_columns(batch)), strict=True)
         writer.writerows(map(operator.add, own_cells, map(answer_cells, batch.results)))
@@ -55,7 +78,7 @@ def _as_cells(values: Iterable[Any]) -> list[Any]:
 def _as_cell(value: Any) -> Any:
     """A spreadsheet would run `=1+1`. With an apostrophe before it, it stays text."""
     if isinstance(value, str):
-        return "'" + value if _FORMULA.match(value) else value
+        return "'" + value if FORMULA.match(value) else value
     return as_text(value) if isinstance(value, dict | list | bool) else value
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import filterfalse
 
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import encode
@@ -12,7 +13,7 @@ from jev_plugin.model.questions import Questions
 from jev_plugin.model.thresholds import GATES, Threshold
 from jev_plugin.runs.pipeline import Answered, Failed
 from jev_plugin.runs.prepared import Prepared, Wanted, best_chunks
-from jev_plugin.runs.tally import Tallier
+from jev_plugin.runs.tally import NOT_SAMPLED, Tallier
 from jev_plugin.sources.records import in_batches
 from jev_plugin.store.items import ItemRows
 
@@ -45,6 +46,14 @@ class Finisher:
         for faults in in_batches(prepared.fault_at.items(), _ITEMS_PER_WRITE):
             yield ItemRows([self._failed(position, fault) for position, fault in faults])
         self.tallier.add_not_sampled(len(prepared.judgeable()) - self._wanted.item_count)
+
+    def outside_the_sample(self) -> Iterator[ItemRows]:
+        """They have been counted already."""
+        refs, why = self._prepared.refs, encode({"kind": "skipped", "message": NOT_SAMPLED})
+        judgeable = self._prepared.judgeable()
+        if len(judgeable) > self._wanted.item_count:
+            for positions in in_batches(filterfalse(set(self._wanted.positions).__contains__, judgeable)):
+                yield ItemRows([(self._run, position, refs[position], "skipped", why) for position in positions])
 
     def finish(self, event: Answered | Failed) -> Iterator[ItemRows]:
         for holders in in_batches(self._wanted.positions_of(event.texts), _ITEMS_PER_WRITE):

@@ -81,17 +81,18 @@ def listed_item(
         others = zip(run.names, judgments, strict=True)
         listed.others = {name: other.decision for name, other in others if name != run.names[index]}
     if excerpt_length and (content := run.content_of(stored)) is not None:
-        listed.excerpt = excerpt(content, excerpt_length)
+        listed.excerpt = excerpt(content, excerpt_length, item.ref)
     return listed
 
 
-def excerpt(content: Any, length: int) -> str:
+def excerpt(content: Any, length: int, ref: str) -> str:
     if isinstance(content, dict) and content.keys() == {"path", "diff"}:
         changed_lines = re.findall(r"^[-+].*", as_text(content["diff"]), re.MULTILINE)
         content = " ".join(changed_lines) or content
     if isinstance(content, dict):
-        # The ref names the path already, and the longest cell says most about a row.
-        cells = [as_text(cell) for name, cell in content.items() if name != "path" or len(content) == 1]
+        # The ref of a file names its path already, and the longest cell says most about a row.
+        is_file = list(content) == ["path", "text"] and content["path"] in (ref, ref.rpartition(":")[0])
+        cells = [as_text(cell) for cell in ([content["text"]] if is_file else content.values())]
         content = " | ".join(sorted(filter(None, cells), key=len, reverse=True))
     return shortened(as_text(content), length)
 

@@ -16,7 +16,7 @@ from jev_plugin.answering.requests import RequestBuilder
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json, encode, parse
 from jev_plugin.model.checks import check_state
-from jev_plugin.model.items import SourceSpec
+from jev_plugin.model.items import Header, SourceSpec
 from jev_plugin.model.options import MapOptions
 from jev_plugin.model.questions import questions_to_json
 from jev_plugin.model.results import DryRun, Layout, Tally, dollars
@@ -150,7 +150,8 @@ class MapJob:
     def _source_spec(self, stdin: bytes | None) -> SourceSpec:
         options = self._options
         paths = [options.source] if isinstance(options.source, str) else options.source or []
-        spec = SourceSpec(paths, options.items, stdin, options.unit, options.fields or [], options.header)
+        header = _header_of(options.header)
+        spec = SourceSpec(paths, options.items, stdin, options.unit, options.fields or [], header, options.encoding)
         if self._asked.fields and not options.fields and has_columns(self._workspace, spec):
             return msgspec.structs.replace(spec, fields=list(self._asked.fields))
         return spec
@@ -181,6 +182,8 @@ class MapJob:
         async def start() -> Finisher:
             finisher = self._finisher(recording.run, prepared, wanted)
             for rows in finisher.unjudgeable():
+                await recording.add(rows, finisher.tallier.tally())
+            for rows in finisher.outside_the_sample():
                 await recording.add(rows, finisher.tallier.tally())
             await recording.add(ItemRows(), finisher.tallier.tally())
             await recording.report(0, wanted.item_count)
@@ -213,6 +216,7 @@ class MapJob:
             options.limit,
             options.layout,
             options.max_cost_usd,
+            spec.encoding,
         )
         return RunDetails(
             thresholds=self._thresholds,
@@ -234,7 +238,10 @@ class MapJob:
                 columns=source.columns,
                 source=description,
                 masked=dict(self._masker.counts),
+                sent_columns=source.sent_columns,
+                repeats=source.repeats,
             ),
+            separator=source.separator,
         )
 
     def _result(self, texts: Texts, tally: Tally, pipeline: Pipeline) -> Run:
@@ -277,6 +284,15 @@ def with_rows(rows: Any, options: Json) -> Json:
     if isinstance(rows, str | os.PathLike) or is_list_of_paths:
         return options | {"source": rows}
     return options | {"items": rows_of(rows)}
+
+
+def _header_of(given: bool | int | list[int]) -> Header:
+    if isinstance(given, bool):
+        return given
+    lines = sorted(set(given)) if isinstance(given, list) else [given]
+    if not lines or lines[0] < 1:
+        raise invalid("header counts lines from 1. If the table has no header, give false.")
+    return lines
 
 
 def _items_of(items: Any) -> list[Any]:

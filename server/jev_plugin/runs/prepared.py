@@ -78,6 +78,7 @@ class Wanted:
     """The items that a run is to judge, and the way back from a text to those that hold it."""
 
     def __init__(self, prepared: Prepared, positions: Sequence[int]) -> None:
+        self.positions = positions
         self.item_count = len(positions)
         self.texts = array("i")
         self._first_position = array("i", [NO_TEXT]) * len(prepared.texts)

@@ -18,13 +18,14 @@ from jev_plugin.model.questions import Questions
 from jev_plugin.model.results import Counts, Layout, Page, RunStatus, RunSummary
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.privacy.workspace import Workspace
-from jev_plugin.runs.columns import STATUS, Columns
+from jev_plugin.runs.columns import Columns
 from jev_plugin.runs.export import SUFFIXES, write_export
 from jev_plugin.runs.joining import Join
 from jev_plugin.runs.listing import UNJUDGED, page_of, selection_of
 from jev_plugin.runs.outputs import Output
 from jev_plugin.runs.stored_run import StoredRun
 from jev_plugin.runs.summary import question_summary
+from jev_plugin.sources.exported import STATUS
 from jev_plugin.sources.source import Source
 
 _MOST_QUESTIONS_SUMMARISED = 24
@@ -113,7 +114,7 @@ class Run:
         return self._export_matches(stored, given.out, given) if given.out else page_of(stored, given)
 
     def export(self, path: str | os.PathLike[str]) -> str:
-        """Writes every item to a .csv, .tsv or .jsonl file, and returns its name."""
+        """Writes every item to a .csv, .tsv, .xlsx or .jsonl file, and returns its name."""
         return self.results(out=path).out or ""
 
     def to_records(self, where: str | Sequence[str] = ()) -> list[Json]:
@@ -164,6 +165,6 @@ class Run:
         if not given.paths or "-" in given.paths:
             return None
         workspace = self._workspace.starting_from(Path(stored.call.folder))
-        spec = SourceSpec(given.paths, None, None, given.unit, given.fields, given.header)
+        spec = SourceSpec(given.paths, None, None, given.unit, given.fields, given.header, given.encoding)
         never_read = [*new_outputs, *map(Path, details.outputs)]
         return Source(workspace, spec, self._masker.fork(), details.most_tokens, never_read)

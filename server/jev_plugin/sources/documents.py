@@ -1,5 +1,6 @@
 """A file, or standard input, as text."""
 
+import codecs
 import gzip
 import io
 import os
@@ -20,7 +21,8 @@ STDIN = "stdin"
 _BLOCK_CHARACTERS = 2**15
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
 _GZIP_SIGNATURE = b"\x1f\x8b"
-_HOLE = b"\0" * 8
+_LOG_NAME = re.compile(r"(\.log|\.out|\.txt|syslog|messages)([.-][\d-]+)?(\.gz)?$", re.IGNORECASE)
+_HOLE = re.compile(rb"\x00\x00\x00\x00\x00\x00\x00\x00+")
 
 # With every encoding that it knows to choose from, chardet takes a short Windows file for a rare one.
 _ENCODINGS = (
@@ -52,7 +54,9 @@ class Document:
         except OSError as error:
             raise invalid(f"Cannot read {name}: {error.strerror}.") from None
         is_packed = data.startswith(_GZIP_SIGNATURE) and name.lower().endswith(".gz")
-        return cls(name, _unpacked(name, data) if is_packed else data)
+        data = _unpacked(name, data) if is_packed else data
+        # A log that was emptied while it was open, or cut short by a crash, has a stretch of zeros.
+        return cls(name, _HOLE.sub(b"", data) if _LOG_NAME.search(name) else data)
 
     @classmethod
     def named(cls, workspace: Workspace, name: str) -> "Document":
@@ -62,21 +66,40 @@ class Document:
     def suffix(self) -> str:
         return suffix_of(self.name)
 
+    def use_encoding(self, encoding: str | None) -> None:
+        """None leaves it to detection."""
+        if encoding:
+            self.encoding = "utf-8-sig" if encoding == "utf-8" and self.data.startswith(codecs.BOM_UTF8) else encoding
+
     def text(self, *, keep_endings: bool = False) -> str:
         return "".join(self.blocks(keep_endings=keep_endings))
 
     def blocks(self, *, keep_endings: bool = False) -> Iterator[str]:
-        """The text, in stretches of whole lines."""
-        stream = self._open(newline="\n" if keep_endings else None)
+        """The text, in stretches of whole lines. They end in `\\n`, unless the endings are kept as they were."""
+        stream = self._open(newline="\n" if keep_endings else self._newline())
         while block := stream.read(_BLOCK_CHARACTERS):
-            yield block + stream.readline()
+            block += stream.readline()
+            yield block if keep_endings else block.replace("\r\n", "\n")
 
-    def lines(self, *, keep_endings: bool = False) -> Iterator[str]:
-        """Each line ends in `\\n`, unless the endings are kept as they were."""
-        return chain.from_iterable(self.line_batches(keep_endings=keep_endings))
+    def line_batches(self) -> Iterator[list[str]]:
+        """The lines that `grep -n` counts, each with its ending."""
+        return self._line_batches(self._newline())
 
-    def line_batches(self, *, keep_endings: bool = False) -> Iterator[list[str]]:
-        stream = self._open(newline="" if keep_endings else None)
+    def row_lines(self) -> Iterator[str]:
+        """For a CSV. Excel for Mac ends its rows with `\\r`, although a cell may hold a `\\n`."""
+        first_line = self._open(newline="").readline(MAX_LINE_CHARACTERS)
+        return chain.from_iterable(self._line_batches("" if first_line.endswith("\r") else "\n"))
+
+    def count_line_feeds(self) -> int:
+        starts = range(0, len(self.data), _BLOCK_CHARACTERS)
+        return sum(self.data.count(b"\n", start, start + _BLOCK_CHARACTERS) for start in starts)
+
+    def _newline(self) -> str | None:
+        """A lone `\\r` redraws a progress bar. It ends a line only in a file that has no other ending."""
+        return "\n" if b"\n" in self.data else None
+
+    def _line_batches(self, newline: str | None) -> Iterator[list[str]]:
+        stream = self._open(newline)
         while lines := stream.readlines(_BLOCK_CHARACTERS):
             if len(lines[-1]) >= MAX_LINE_CHARACTERS:  # so long a line always ends its batch
                 yield lines[:-1]
@@ -85,10 +108,6 @@ class Document:
                     f"{self.name} has a line of over {MAX_LINE_CHARACTERS:,} characters. Break it into lines.",
                 )
             yield lines
-
-    def count_line_feeds(self) -> int:
-        starts = range(0, len(self.data), _BLOCK_CHARACTERS)
-        return sum(self.data.count(b"\n", start, start + _BLOCK_CHARACTERS) for start in starts)
 
     def _open(self, newline: str | None) -> io.TextIOWrapper:
         if self.encoding is None:
@@ -111,6 +130,16 @@ def _unpacked(name: str, data: bytes) -> bytes:
         raise invalid(f"{name} cannot be unpacked ({error}). Download or pack it again.") from None
     check_size(f"{name}, unpacked,", len(unpacked))
     return unpacked
+
+
+def known_encoding(name: str) -> str:
+    """Python's name for an encoding that the user has given."""
+    try:
+        "".encode(name)
+        found = codecs.lookup(name).name
+    except (LookupError, ValueError):
+        raise invalid(f"Unknown encoding {name!r}. Use a name such as utf-8, cp1252 or shift_jis.") from None
+    return found
 
 
 def suffix_of(name: str) -> str:

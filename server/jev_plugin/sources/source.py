@@ -12,8 +12,9 @@ from jev_plugin.errors import JevError, invalid, listed
 from jev_plugin.model.items import MAX_ITEMS, Item, SourceDescription, SourceSpec, check_item_count
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.privacy.workspace import Workspace
-from jev_plugin.sources.documents import Document, NotText
-from jev_plugin.sources.exported import without_answers
+from jev_plugin.sources.documents import Document, NotText, known_encoding
+from jev_plugin.sources.exported import as_first_mapped, without_answers
+from jev_plugin.sources.fields import match_fields
 from jev_plugin.sources.locations import Located, Locations, Unread
 from jev_plugin.sources.readers import read_records, read_table
 from jev_plugin.sources.records import BATCH_SIZE, Batches, Record
@@ -21,7 +22,7 @@ from jev_plugin.sources.stage.items import items_of
 from jev_plugin.sources.stage.rows import columns_to_send, names_in, row_records, select_cells
 from jev_plugin.sources.stage.texts import in_chunks, with_line_content, without_blank_lines
 from jev_plugin.sources.stage.withholding import unsafe_as_text, without_withheld_paths
-from jev_plugin.sources.tables import match_columns
+from jev_plugin.sources.tables import Table
 from jev_plugin.sources.units import choose_unit, has_columns
 
 __all__ = ["Source", "has_columns"]
@@ -38,6 +39,8 @@ class _Findings:
     sent_columns: dict[str, None] = field(default_factory=dict)
     encodings: dict[str, None] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
+    repeats: dict[str, str] = field(default_factory=dict)
+    separators: set[str | None] = field(default_factory=set)
     contents: "hashlib.blake2b" = field(default_factory=lambda: hashlib.blake2b(digest_size=16))
 
     def add_columns(self, columns: Sequence[str], chosen: Sequence[str]) -> None:
@@ -66,6 +69,7 @@ class Source:
             raise invalid(
                 f"fields chooses a table's columns, but the unit here is {self.unit}. Drop fields, or set unit to row."
             )
+        self._encoding = spec.encoding and known_encoding(spec.encoding)
         self._workspace = workspace
         self._spec = spec
         self._masker = masker
@@ -87,6 +91,20 @@ class Source:
     @property
     def columns(self) -> list[str]:
         return list(self._found.columns)
+
+    @property
+    def sent_columns(self) -> list[str]:
+        return list(self._found.sent_columns)
+
+    @property
+    def repeats(self) -> dict[str, str]:
+        """The heading of each column that repeats an earlier one's."""
+        return self._found.repeats
+
+    @property
+    def separator(self) -> str | None:
+        """None unless all of it is CSV, written in one way."""
+        return next(iter(self._found.separators)) if len(self._found.separators) == 1 else None
 
     @property
     def is_one_table(self) -> bool:
@@ -132,7 +150,7 @@ class Source:
         from jev_plugin.sources.readers.inline import columns_of, read_items
 
         columns = columns_of(items)
-        chosen = match_columns(self._spec.fields, columns, "items")
+        chosen = match_fields(self._spec.fields, columns, items[:BATCH_SIZE], "items")
         found.add_columns(columns, chosen)
         for records, rows in read_items(items):
             if for_sending:
@@ -149,6 +167,7 @@ class Source:
             yield [Record(place.name, skipped=place.skipped, fault=place.fault)]
             return
         document = place.document
+        document.use_encoding(self._encoding)
         found.contents.update(f"{document.name}\0{len(document.data)}\0".encode())
         found.contents.update(document.data)
         if for_sending:
@@ -198,6 +217,9 @@ class Source:
 
     def _rows(self, document: Document, found: _Findings, for_sending: bool) -> Batches:
         table = read_table(document, self._spec.fields, header=self._spec.header)
+        table = as_first_mapped(table, has_fields=bool(self._spec.fields))
+        found.repeats |= table.repeats
+        found.separators.add(_separator_for_export(document, table))
         chosen = columns_to_send(table, self._spec.fields, document.name)
         found.add_columns(table.columns, chosen)
         found.notes |= dict.fromkeys(f"{document.name}: {note}" for note in table.notes)
@@ -209,6 +231,11 @@ class Source:
             if for_sending:
                 select_cells(records, rows, chosen, is_grid=table.is_grid)
             yield records
+
+
+def _separator_for_export(document: Document, table: Table) -> str | None:
+    """Whoever asks for a .csv of a .tsv wants commas."""
+    return "," if document.suffix == ".tsv" else table.separator
 
 
 def _uncounted(masker: Masker) -> Masker:

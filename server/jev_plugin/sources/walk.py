@@ -12,7 +12,7 @@ from typing import NamedTuple
 from jev_plugin.errors import invalid
 from jev_plugin.privacy.checkouts import CLAUDE_WORKTREES, find_checkout
 from jev_plugin.privacy.git_ignore import Rules, ignored_in, rules_inherited_by, rules_of_folder
-from jev_plugin.privacy.paths import as_prefix, is_glob, real_path
+from jev_plugin.privacy.paths import as_prefix, in_both_forms, is_glob, real_path
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sources.atomic_file import DRAFT_SUFFIX
 
@@ -37,7 +37,11 @@ def find_files(workspace: Workspace, name: str) -> Iterator[Found]:
     prefix, real_prefix = as_prefix(base), as_prefix(real)
     for entry, skipped in _walk_from(real, depth=None if "**" in pattern else pattern.count("/")):
         inner = entry[len(real_prefix) :]
-        if matcher and not matcher.match(inner) and skipped != _UNREADABLE:
+        if (
+            matcher
+            and not any(map(matcher.match, (inner,) if inner.isascii() else in_both_forms(inner)))
+            and skipped != _UNREADABLE
+        ):
             continue
         path = prefix + inner
         if reason := workspace.withheld(path):

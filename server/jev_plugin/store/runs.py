@@ -44,6 +44,8 @@ class RunText(msgspec.Struct):
     columns: list[str]
     source: SourceDescription
     masked: dict[str, int]
+    sent_columns: list[str] = []  # 0.1.0 did not record them
+    repeats: dict[str, str] = {}  # the heading of each column that repeats an earlier one's
 
 
 class RunDetails(msgspec.Struct):
@@ -59,7 +61,7 @@ class RunDetails(msgspec.Struct):
     is_one_table: bool
     outputs: list[str]
     text: RunText | None = None
-    separator: str | None = None
+    separator: str | None = None  # if the source is CSV
 
 
 class Runs:

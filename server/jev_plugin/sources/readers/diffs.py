@@ -43,14 +43,19 @@ def read_hunks(document: Document) -> Iterator[Hunk]:
     # A lone carriage return is part of a changed line, not the end of one.
     blocks = document.blocks(keep_endings=True)
     lines = (line.rstrip("\r\n") for block in blocks for line in split_lines(without_colour(block)))
-    old_path = path = announced = ""
+    old_path = path = announced = last_name = ""
+    has_sides = True
     for line in lines:
         if found := _GIT_HEADER.match(line):
             if announced:
                 yield Hunk(announced, announced, announced, "")
-            announced = _path(found[1])
+            has_sides = line != f"diff --git {found[1]} {found[1]}"  # as with --no-prefix
+            announced = _path(found[1], has_side=has_sides)
         elif found := _FILE_HEADER.match(line):
-            old_path, path = path, _path(found[1])
+            is_repeated = line.startswith("+") and found[1] == last_name
+            last_name = found[1]
+            old_path, path = path, _path(found[1], has_side=has_sides and not is_repeated)
+            old_path = path if is_repeated else old_path
         elif path and (found := _HUNK_HEADER.match(line)):
             spans = [(int(first), int(length or 1)) for first, length in re.findall(r"(\d+),?(\d*)", found[1])]
             first, length = spans[-1] if spans[-1][1] else spans[0]
@@ -67,7 +72,8 @@ def read_hunks(document: Document) -> Iterator[Hunk]:
 
 def paths_in(text: str) -> set[str]:
     """Of every file that the text changes, even if it is not a whole diff."""
-    return {_path(name) for name in _FILE_HEADER.findall(without_colour(text))}
+    names = _FILE_HEADER.findall(without_colour(text))
+    return {_path(name, has_side=has_side) for name in names for has_side in (True, False)}
 
 
 def _body(lines: Iterator[str], lengths: list[int], where: str) -> Iterator[str]:
@@ -88,8 +94,8 @@ def _body(lines: Iterator[str], lengths: list[int], where: str) -> Iterator[str]
         yield line
 
 
-def _path(name: str) -> str:
+def _path(name: str, *, has_side: bool) -> str:
     if name.startswith('"'):  # git quotes an unusual name, with its bytes in octal
         unescaped = codecs.decode(name.strip('"').encode(), "unicode_escape", "replace")
         name = unescaped.encode("latin-1", "replace").decode(errors="replace")
-    return _SIDE.sub("", name)
+    return _SIDE.sub("", name) if has_side else name

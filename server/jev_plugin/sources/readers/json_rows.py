@@ -1,7 +1,5 @@
 """Rows of a JSONL file or a JSON array, each with the line where it starts."""
 
-import json
-import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
@@ -12,38 +10,58 @@ from jev_plugin.jsontext import check_sendable, is_shallow
 from jev_plugin.model.items import Header
 from jev_plugin.sources.documents import Document
 from jev_plugin.sources.exported import from_export, is_export_line
+from jev_plugin.sources.readers.json_shapes import (
+    DECODER,
+    EXTENT,
+    LIST_OF_OBJECTS,
+    Brackets,
+    choose_list,
+    list_at,
+    outline_of,
+    rows_of_frame,
+    skip,
+)
 from jev_plugin.sources.records import in_batches
 from jev_plugin.sources.tables import SAMPLE_ROWS, Table, TableRow
 
-# Space, commas, comment lines and the code fence of a pasted file.
-_BETWEEN_ROWS = re.compile(r"(?:[\s,\ufeff]++|(?:#|//|```)[^\n]*+)*+")
-_LIST_OF_OBJECTS = re.compile(r"\[\s*\{")
-# It finds where a value ends, and keeps no row. Other threads can run whenever it calls the hook.
-_EXTENT = json.JSONDecoder(strict=False, object_pairs_hook=lambda _: None)
-_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)  # pandas writes NaN for a missing value
 _decode_strictly = msgspec.json.Decoder().decode
 _BLOCK_CHARACTERS = 2**15
 
 
 def read_table(document: Document, fields: Sequence[str], *, header: Header) -> Table:
     """The columns are those of the first batch. A later row may have others."""
-    batches = map(_items_of_exports, in_batches(json_rows(document), SAMPLE_ROWS * 5))
+    rows, notes = _rows_and_notes(document, fields)
+    batches = map(_items_of_exports, in_batches(rows, SAMPLE_ROWS * 5))
     sample = next(batches, None)
     if not sample:
         raise invalid(f"{document.name} is empty. Name a file that has rows.")
     columns = {name: None for row in sample if isinstance(row.value, dict) for name in row.value}
-    return Table(list(columns), _with_occurrences(chain([sample], batches)))
+    return Table(list(columns), _with_occurrences(chain([sample], batches)), notes)
 
 
 def json_rows(document: Document) -> Iterator[TableRow]:
+    return _rows_and_notes(document, ())[0]
+
+
+def _rows_and_notes(document: Document, fields: Sequence[str]) -> tuple[Iterator[TableRow], list[str]]:
     """A broken line of JSONL is one row's fault. A broken array cannot be read any further."""
-    text = document.text()
-    start = _skip(text, 0)
-    if document.suffix == ".json" and (brackets := _only_list_of_objects(text, start)):
-        return _rows_of_array(document.name, text, *brackets)
+    name, text = document.name, document.text()
+    start = skip(text, 0)
+    outline = outline_of(text, start) if document.suffix == ".json" else None
+    if document.part:
+        return _rows_of_array(name, text, list_at(outline, document.part, name)), []
+    if outline:
+        brackets, notes = choose_list(text, outline, fields, name)
+        return _rows_of_array(name, text, brackets) if brackets else _rows_of_object(name, text, start), notes
     if (end := _array_end(text, start, document.suffix)) is not None:
-        return _rows_of_array(document.name, text, start, end)
-    return _rows_of_lines(document.name, text)
+        return _rows_of_array(name, text, Brackets(start, end)), []
+    return _rows_of_lines(name, text), []
+
+
+def _rows_of_object(name: str, text: str, start: int) -> Iterator[TableRow]:
+    whole, _ = _row_within_text(name, text, start, line=text.count("\n", 0, start) + 1)
+    rows = rows_of_frame(whole.value)
+    return iter([TableRow(whole.line, row) for row in rows] if rows else [whole])
 
 
 def _items_of_exports(rows: list[TableRow]) -> list[TableRow]:
@@ -60,10 +78,10 @@ def _with_occurrences(batches: Iterator[list[TableRow]]) -> Iterator[list[TableR
         yield rows
 
 
-def _rows_of_array(name: str, text: str, opening: int, closing: int) -> Iterator[TableRow]:
+def _rows_of_array(name: str, text: str, brackets: Brackets) -> Iterator[TableRow]:
     line, counted = 1, 0
-    at = opening + 1
-    while (at := _skip(text, at)) < closing:
+    at = brackets.opening + 1
+    while (at := skip(text, at)) < brackets.closing:
         line += text.count("\n", counted, at)
         counted = at
         row, at = _row_within_text(name, text, at, line)
@@ -74,7 +92,7 @@ def _rows_of_lines(name: str, text: str) -> Iterator[TableRow]:
     """A block of well-formed lines is read at once. Any other block is read a row at a time."""
     line, counted = 1, 0
     at = block_end = 0
-    while (at := _skip(text, at)) < len(text):
+    while (at := skip(text, at)) < len(text):
         line += text.count("\n", counted, at)
         counted = at
         if at >= block_end:
@@ -105,7 +123,7 @@ def _well_formed_rows(block: str, first_line: int) -> list[TableRow] | None:
 def _row_within_text(name: str, text: str, at: int, line: int) -> tuple[TableRow, int]:
     """The row, and where it ends."""
     try:
-        value, end = _DECODER.raw_decode(text, at)
+        value, end = DECODER.raw_decode(text, at)
     except (ValueError, RecursionError) as error:
         raise invalid(f"{name}:{getattr(error, 'lineno', line)} is not valid JSON: {_cause(error)}.") from None
     return _checked_row(line, value), end
@@ -114,7 +132,7 @@ def _row_within_text(name: str, text: str, at: int, line: int) -> tuple[TableRow
 def _row_on_one_line(text: str, line: int) -> tuple[TableRow, int]:
     """The row, and its length. The line is parsed alone, because locating an error costs the text before it."""
     try:
-        value, length = _DECODER.raw_decode(text)
+        value, length = DECODER.raw_decode(text)
     except (ValueError, RecursionError) as error:
         return TableRow(line, text.rstrip(), fault=f"The line is not valid JSON: {_cause(error)}."), len(text)
     return _checked_row(line, value), length
@@ -137,35 +155,14 @@ def _line_end(text: str, at: int) -> int:
     return len(text) if found == -1 else found + 1
 
 
-def _skip(text: str, at: int) -> int:
-    match = _BETWEEN_ROWS.match(text, at)
-    return match.end() if match else at
-
-
-def _only_list_of_objects(text: str, at: int) -> tuple[int, int] | None:
-    """Where its brackets are, if the whole file is one object such as `{"total": 3, "issues": [{…}, …]}`."""
-    if not text.startswith("{", at):
-        return None
-    lists, at = [], at + 1
-    try:
-        while not text.startswith("}", at := _skip(text, at)):
-            start = _skip(text, text.index(":", _EXTENT.raw_decode(text, at)[1]) + 1)
-            at = _EXTENT.raw_decode(text, start)[1]
-            if _LIST_OF_OBJECTS.match(text, start):
-                lists.append((start, at - 1))
-    except (ValueError, RecursionError):
-        return None
-    return lists[0] if len(lists) == 1 and _skip(text, at + 1) == len(text) else None
-
-
 def _array_end(text: str, start: int, suffix: str) -> int | None:
     """Where the closing bracket is, if the rows are one array and not one to a line."""
     if not text.startswith("[", start):
         return None
     try:
-        end = _EXTENT.raw_decode(text, start)[1]
+        end = EXTENT.raw_decode(text, start)[1]
     except (ValueError, RecursionError):
-        if suffix != ".json" and not _LIST_OF_OBJECTS.match(text, start):
+        if suffix != ".json" and not LIST_OF_OBJECTS.match(text, start):
             return None
         return text.rindex("]") if text.rstrip().endswith("]") else len(text)
-    return end - 1 if _skip(text, end) == len(text) else None
+    return end - 1 if skip(text, end) == len(text) else None

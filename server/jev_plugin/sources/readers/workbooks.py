@@ -14,7 +14,9 @@ import openpyxl
 from jev_plugin.errors import JevError, invalid, listed, unknown
 from jev_plugin.model.items import Header
 from jev_plugin.sources.documents import Document, check_size
-from jev_plugin.sources.tables import GridRow, Table, folded, table_of, width
+from jev_plugin.sources.fields import folded
+from jev_plugin.sources.headers import GridRow, width
+from jev_plugin.sources.tables import Table, table_of
 
 MAX_UNPACKED_BYTES = 512 * 2**20
 _MOST_COMPRESSION = 200  # real sheets reach about 20

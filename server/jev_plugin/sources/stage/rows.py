@@ -6,17 +6,23 @@ from typing import Any
 
 from jev_plugin.errors import invalid
 from jev_plugin.model.items import nth_ref
-from jev_plugin.sources.exported import without_answers
+from jev_plugin.sources.exported import STATUS, without_answers
+from jev_plugin.sources.fields import MISSING, match_fields, value_at
 from jev_plugin.sources.records import Record
-from jev_plugin.sources.tables import Table, TableRow, match_columns
+from jev_plugin.sources.tables import Table, TableRow
 
 
 def columns_to_send(table: Table, fields: Sequence[str], name: str) -> list[str]:
     """In the order that they are sent. An empty list means each row's own columns."""
-    if fields:
-        return match_columns(fields, table.columns, name)
-    own = without_answers(table.columns)
-    return own if table.is_grid or own != table.columns else []
+    if not fields:
+        own = [column for column in without_answers(table.columns) if column not in table.unsent_by_default]
+        return own if table.is_grid or own != table.columns else []
+    first = next(table.batches, [])
+    table.batches = chain([first], table.batches)
+    chosen = []
+    for column in match_fields(fields, table.columns, [row.value for row in first], name):
+        chosen += [column, *(repeat for repeat, heading in table.repeats.items() if heading == column)]
+    return list(dict.fromkeys(chosen))
 
 
 def names_in(rows: Iterable[TableRow]) -> dict[str, None]:
@@ -52,7 +58,8 @@ def select_cells(records: list[Record], rows: list[TableRow], columns: Sequence[
         if row.verbatim is None:
             record.content = selected(row.value, columns)
         else:
-            record.content = selected(row.verbatim, columns, trim=False)
+            is_from_a_cell = isinstance(row.value, dict) and STATUS in row.value  # `columns` are then the export's
+            record.content = selected(row.verbatim, () if is_from_a_cell else columns, trim=False)
         if is_empty(record.content):
             record.skipped = "empty"
 
@@ -62,8 +69,8 @@ def selected(value: Any, columns: Sequence[str], *, trim: bool = True) -> Any:
         return value
     content = {}
     for name in columns or without_answers(value):
-        if name in value:
-            cell = value[name]
+        cell = value[name] if name in value else value_at(value, name)
+        if cell is not MISSING:
             content[name] = cell.strip() if trim and isinstance(cell, str) else cell
     return content
 

@@ -100,6 +100,19 @@ def test_a_heading_that_spans_columns_joins_the_names_under_it():
     assert "give header" in table.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("text", "columns", "count"),
+    [
+        ("Made by Sam, Saturday, in Leeds\nwave,share\n40.0,9.8\n39.9,9.7\n", ["wave", "share"], 2),
+        ("Sales,,\nRegion,2025,2026\nNorth,1,2\nSouth,3,4\n", ["Region", "2025", "2026"], 2),
+        ("Staff 2026\nBody,Count,Pay,,\nA,1,2,3,4\nB,5,6,7,8\n", ["Body", "Count", "Pay", "column_4", "column_5"], 2),
+    ],
+)
+def test_neither_a_title_nor_a_row_of_figures_is_taken_for_the_header(text, columns, count):
+    table = _table(text)
+    assert (table.columns, len(list(table.rows))) == (columns, count)
+
+
 def test_header_names_the_lines_of_the_header(jev, cli, project):
     text = "Report,Sales\n" * 300 + "Who,What\nname,text\nann,Late\n"
     assert values(mapped(project, "t.csv", text, header=302)) == [{"name": "ann", "text": "Late"}]

@@ -148,6 +148,11 @@ def test_windows_files_of_many_scripts_are_read(project, encoding, text):
     assert values(mapped(project, "t.csv", f"id;text\n1;{text}\n".encode(encoding))) == [{"id": "1", "text": text}]
 
 
+def test_a_damaged_byte_far_into_utf8_affects_one_character():
+    data = "très abîmé\n".encode() * 10_000 + b"caf\xc3\n"
+    assert Document("a.txt", data).text().endswith("très abîmé\ncaf\ufffd\n")
+
+
 def test_encoding_overrides_detection(jev, project):
     data = "\ufefftext\nGröße\n".encode() + b"caf\xe9\n"
     assert values(mapped(project, "t.csv", data, encoding="UTF8")) == [{"text": "Größe"}, {"text": "caf\ufffd"}]

@@ -20,6 +20,9 @@ STDIN = "stdin"
 # Text is decoded a block at a time, because no other thread runs during one call.
 _BLOCK_CHARACTERS = 2**15
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
+_PLAIN_ASCII = bytes(range(32, 127)) + b"\t\n\f\r\x1b"
+_SAMPLE_BYTES = 2**16
+_SAMPLE_STEP = 2**12
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _LOG_NAME = re.compile(r"(\.log|\.out|\.txt|syslog|messages)([.-][\d-]+)?(\.gz)?$", re.IGNORECASE)
 _HOLE = re.compile(rb"\x00\x00\x00\x00\x00\x00\x00\x00+")
@@ -109,13 +112,21 @@ class Document:
                 )
             yield lines
 
+    def _sample(self) -> bytes:
+        """Plain ASCII says nothing about an encoding, so the detector is shown where the text stops being that."""
+        starts = range(0, len(self.data), _SAMPLE_STEP)
+        telling = (at for at in starts if self.data[at : at + _SAMPLE_STEP].translate(None, _PLAIN_ASCII))
+        start = next(telling, len(self.data))
+        # The escape character of a coloured log would make it count as binary.
+        return self.data[start : start + 2 * _SAMPLE_BYTES].replace(b"\x1b", b" ")
+
     def _open(self, newline: str | None) -> io.TextIOWrapper:
         if self.encoding is None:
             import chardet
 
-            # The escape character of a coloured log would make it count as binary.
-            sample = self.data.replace(b"\x1b", b" ")
-            found = chardet.detect(sample, max_bytes=MAX_FILE_BYTES, compat_names=False, include_encodings=_ENCODINGS)
+            found = chardet.detect(
+                self._sample(), max_bytes=_SAMPLE_BYTES, compat_names=False, include_encodings=_ENCODINGS
+            )
             self.encoding = found["encoding"]
         if self.encoding is None:
             raise NotText(self.name)

@@ -96,7 +96,7 @@ def test_the_budget_holds_across_eight_servers(serve, api):
     with ThreadPoolExecutor(8) as threads:
         assert list(threads.map(spend, servers)) == ["budget"] * 8
     one_request = 300 * 0.042e-6
-    assert budget - one_request < api.totals.input_tokens * 0.042e-6 <= budget + 8 * one_request
+    assert budget - 9 * one_request < api.totals.input_tokens * 0.042e-6 <= budget
 
 
 def test_a_review_survives_a_kill_straight_after_its_reply(serve, cli, jev):

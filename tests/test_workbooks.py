@@ -245,3 +245,12 @@ def test_a_damaged_sheet_is_refused_with_the_fix(jev, project, old, new):
     (project / "t.xlsx").write_bytes(_edited(_book(REVIEWS), old, new))
     with refused("validation", "t.xlsx", "Save it again"):
         jev.map("t.xlsx", ASKED)
+
+
+def test_a_small_file_that_repeats_a_long_text_is_held_to_the_size_limit():
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["text", *["long"] * 600])
+    data = _edited(file.getvalue(), b"long", b"x" * 2**20, "xl/sharedStrings.xml")
+    with refused("too_large", "t.xlsx", "512 MiB"):
+        _shown(_table(data))

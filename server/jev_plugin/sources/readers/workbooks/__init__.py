@@ -6,9 +6,9 @@ from itertools import chain, islice
 
 from jev_plugin.errors import invalid, listed, unknown
 from jev_plugin.model.items import Header
-from jev_plugin.sources.documents import Document
+from jev_plugin.sources.documents import Document, check_size
 from jev_plugin.sources.readers.workbooks.merges import with_merged_values
-from jev_plugin.sources.readers.workbooks.xlsx import SheetRow, Workbook
+from jev_plugin.sources.readers.workbooks.xlsx import MAX_UNPACKED_BYTES, SheetRow, Workbook
 from jev_plugin.sources.records import in_batches
 from jev_plugin.sources.tables import GridRow, Table, TableRow, folded, table_of
 
@@ -41,7 +41,7 @@ def _table_of_sheet(book: Workbook, title: str, fields: Sequence[str], header: H
     rows = with_merged_values(book.rows(title), book.merges(title), hidden_columns, has_header=bool(header))
     # Hidden rows wait here, so that they have no say in where the header is.
     hidden_rows: deque[SheetRow] = deque()
-    grid = _visible(rows, hidden_rows)
+    grid = _visible(_within_limit(rows, book.name), hidden_rows)
     top = list(islice(grid, _ROWS_NEAR_HEADER))
     if hidden_rows and not top:
         raise invalid(
@@ -57,6 +57,16 @@ def _table_of_sheet(book: Workbook, title: str, fields: Sequence[str], header: H
     if table.unsent_by_default:
         table.notes.append(f"hidden columns are sent only if `fields` names them: {listed(table.unsent_by_default)}")
     return table
+
+
+def _within_limit(rows: Iterable[SheetRow], name: str) -> Iterator[SheetRow]:
+    """A text is stored once however many cells show it, so the size of the file does not bound that of the rows."""
+    size = 0
+    what = f"The text of {name}"
+    for row in rows:
+        size += sum(map(len, row.cells))
+        check_size(what, size, MAX_UNPACKED_BYTES)
+        yield row
 
 
 def _visible(rows: Iterable[SheetRow], hidden: deque[SheetRow]) -> Iterator[GridRow]:

@@ -2,8 +2,10 @@
 
 import math
 import re
+import shutil
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
@@ -40,7 +42,8 @@ def write_workbook(file: BinaryIO, names: Sequence[str], rows: Iterable[Sequence
     """Nothing reaches `file` unless every row fits."""
     # The rows wait in temporary files, which XlsxWriter would leave behind after an error.
     with TemporaryDirectory(prefix="jev-") as folder:
-        book = Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
+        path = Path(folder, "book.xlsx")
+        book = Workbook(path, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
         sheet = book.add_worksheet(worksheet_class=_Sheet)
         try:
             _fill(sheet, names, rows, book.add_format({"bold": True}))
@@ -49,6 +52,8 @@ def write_workbook(file: BinaryIO, names: Sequence[str], rows: Iterable[Sequence
             raise error.args[0] from None  # the OSError, as any other export would raise it
         finally:
             sheet._opt_close()  # Windows cannot delete an open file
+        with path.open("rb") as finished:
+            shutil.copyfileobj(finished, file)
 
 
 def _fill(sheet: Worksheet, names: Sequence[str], rows: Iterable[Sequence[Cell]], bold: Format) -> None:

@@ -5,6 +5,7 @@ import gzip
 import io
 import unicodedata
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -104,6 +105,7 @@ def test_a_heading_that_spans_columns_joins_the_names_under_it():
     ("text", "columns", "count"),
     [
         ("Made by Sam, Saturday, in Leeds\nwave,share\n40.0,9.8\n39.9,9.7\n", ["wave", "share"], 2),
+        ("id,text\na,\nb,Late\nc,\nd,\n", ["id", "text"], 4),
         ("Sales,,\nRegion,2025,2026\nNorth,1,2\nSouth,3,4\n", ["Region", "2025", "2026"], 2),
         ("Staff 2026\nBody,Count,Pay,,\nA,1,2,3,4\nB,5,6,7,8\n", ["Body", "Count", "Pay", "column_4", "column_5"], 2),
     ],
@@ -228,3 +230,16 @@ def test_whatever_is_written_with_backslashes_is_read_back(texts):
     writer = csv.writer(file := io.StringIO(), doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL)
     writer.writerows([["id", "text"], *rows])
     assert _rows(file.getvalue()) == rows
+
+
+def test_a_sheets_hidden_rows_and_columns_are_not_sent_even_from_its_export(jev, api, project):
+    book = openpyxl.Workbook()
+    for row in (["text", "salary"], ["Late", 100], ["Private", 200]):
+        book.active.append(row)
+    book.active.column_dimensions["B"].hidden = book.active.row_dimensions[3].hidden = True
+    book.save(project / "t.xlsx")
+    run = jev.map("t.xlsx", ASKED, out="out.csv")
+    assert (run["counts"]["skipped"], run["source"]["columns_not_sent"]) == (1, "salary")
+    assert jev.map("out.csv", ASKED)["requests"] == 0
+    jev.map("t.xlsx", ASKED, fields=["salary"])
+    assert items_sent(api) == [{"text": "Late"}, {"salary": "100"}]

@@ -101,7 +101,7 @@ def _first_header_row(sample: list[GridRow], fields: Sequence[str]) -> int:
         # A table saved with its index has no name above the first column.
         named = counts[at] + (not top[at][0].strip() and counts[at] == width(top[at]) - 1)
         if not at and _has_unnamed_columns(sample, counts[0], usual):
-            named = usual
+            named = max(named, usual)
         if counts[at] > 1 and _has_second_header_row(top[at], [cells for _, cells in sample[at + 1 :]]):
             return at
         is_wide = named >= usual and (named > 1 or sum(count > 1 for count in counts) <= len(counts) / 5)

@@ -40,6 +40,7 @@ class _Findings:
     encodings: dict[str, None] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
     repeats: dict[str, str] = field(default_factory=dict)
+    hidden: dict[str, None] = field(default_factory=dict)
     separators: set[str | None] = field(default_factory=set)
     contents: "hashlib.blake2b" = field(default_factory=lambda: hashlib.blake2b(digest_size=16))
 
@@ -90,7 +91,9 @@ class Source:
 
     @property
     def columns(self) -> list[str]:
-        return list(self._found.columns)
+        """For an export. It leaves out those that the user cannot see and has not asked for."""
+        found = self._found
+        return [name for name in found.columns if name not in found.hidden or name in found.sent_columns]
 
     @property
     def sent_columns(self) -> list[str]:
@@ -217,8 +220,10 @@ class Source:
 
     def _rows(self, document: Document, found: _Findings, for_sending: bool) -> Batches:
         table = read_table(document, self._spec.fields, header=self._spec.header)
+        hidden = table.unsent_by_default
         table = as_first_mapped(table, has_fields=bool(self._spec.fields))
         found.repeats |= table.repeats
+        found.hidden |= dict.fromkeys(hidden)
         found.separators.add(_separator_for_export(document, table))
         chosen = columns_to_send(table, self._spec.fields, document.name)
         found.add_columns(table.columns, chosen)

@@ -57,7 +57,7 @@ class Table:
 def table_of(
     grid: Iterable[GridRow], name: str, fields: Sequence[str], *, header: Header, is_sheet: bool = False
 ) -> Table:
-    filled = chain.from_iterable(map(_filled, in_batches(grid, SAMPLE_ROWS)))
+    filled: Iterator[GridRow] = chain.from_iterable(map(_filled, in_batches(grid, SAMPLE_ROWS)))
     if isinstance(header, list):
         filled = dropwhile(lambda row: row[0] < header[0], filled)
     sample = list(islice(filled, SAMPLE_ROWS))

@@ -7,7 +7,7 @@ from jev_plugin.model.items import SourceSpec
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sources.documents import suffix_of, without_colour
 from jev_plugin.sources.locations import named_file
-from jev_plugin.sources.readers import TABLE_SIGNATURES, TABLE_SUFFIXES, TEXT_UNITS
+from jev_plugin.sources.readers import MESSAGE_START, PDF, TABLE_SIGNATURES, TABLE_SUFFIXES, TEXT_UNITS
 
 _UNIT_OF_SUFFIX = dict.fromkeys(TABLE_SUFFIXES, "row") | {
     suffix: name for name, unit in TEXT_UNITS.items() for suffix in unit.suffixes
@@ -46,6 +46,8 @@ def has_columns(workspace: Workspace, spec: SourceSpec) -> bool:
 def _unit_of_stdin(start: bytes) -> str:
     if start.lstrip().startswith(TABLE_SIGNATURES):
         return "row"
+    if start.startswith(PDF.signatures):
+        return "file"
     if _DIFF_START.search(without_colour(start.decode(errors="replace"))):
         return "hunk"
-    return "line"
+    return "row" if MESSAGE_START.match(start) else "line"

@@ -9,6 +9,7 @@ from jev_plugin.model.items import Item, Part
 from jev_plugin.model.tokens import estimate_tokens
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.sources.chunks import cut_into_chunks
+from jev_plugin.sources.readers.files import chunk_namer
 from jev_plugin.sources.records import BATCH_SIZE, Batches, Record
 from jev_plugin.sources.stage.rows import is_empty, selected
 
@@ -25,11 +26,11 @@ def item_of(
     content = selected(value, columns)
     if is_empty(content):
         return Item(ref, skipped="empty")
-    return Item(ref, _parts(ref, content, masker, most_tokens, numbered=False))
+    return Item(ref, _parts(Record(ref, content=content), masker, most_tokens, numbered=False))
 
 
 def items_of(batches: Batches, masker: Masker, most_tokens: int, *, numbered: bool) -> Iterator[list[Item]]:
-    """With `numbered`, the ref of each part of a split item says which lines it holds."""
+    """With `numbered`, the ref of each part of a split item says which lines or pages it holds."""
     surely_fits = most_tokens // 2  # in characters, none of which is as much as two tokens
     for records, texts in _encoded(batches):
         suspects = masker.suspects(texts)
@@ -43,7 +44,7 @@ def items_of(batches: Batches, masker: Masker, most_tokens: int, *, numbered: bo
             elif record.pieces:
                 items.append(Item(ref, tuple(_part(ref, piece, masker) for piece in record.pieces)))
             else:
-                items.append(Item(ref, _parts(ref, record.content, masker, most_tokens, numbered=numbered)))
+                items.append(Item(ref, _parts(record, masker, most_tokens, numbered=numbered)))
         yield items
 
 
@@ -68,8 +69,9 @@ def _part(ref: str, content: Any, masker: Masker) -> Part:
     return Part(ref, encode(masker.fork().content(content)))
 
 
-def _parts(ref: str, content: Any, masker: Masker, most_tokens: int, *, numbered: bool) -> tuple[Part, ...]:
+def _parts(record: Record, masker: Masker, most_tokens: int, *, numbered: bool) -> tuple[Part, ...]:
     """Where the content is too large, its longest text is cut, and its other cells go with every chunk."""
+    ref, content = record.ref, record.content
     if _is_nested(content) and estimate_tokens(encode(content)) > most_tokens:
         # No one cell need be to blame, so the whole becomes a text with a value on each line.
         content = json.dumps(masker.fork().content(content), ensure_ascii=False, indent=0)
@@ -78,10 +80,11 @@ def _parts(ref: str, content: Any, masker: Masker, most_tokens: int, *, numbered
     if not isinstance(text, str) or len(text) < most_tokens / 2 or estimate_tokens(text) <= most_tokens:
         return (_part(ref, content, masker),)
     parts = []
+    ref_of = chunk_namer(record)
     # It is masked first, so that no secret is cut in two.
     for chunk in cut_into_chunks(masker.fork().text(text), most_tokens // 2):
         piece = chunk.text if name is None else content | {name: chunk.text}
-        parts.append(_part(f"{ref}:{chunk.first}-{chunk.last}" if numbered else ref, piece, masker))
+        parts.append(_part(ref_of(chunk.first, chunk.last) if numbered else ref, piece, masker))
     return tuple(parts)
 
 

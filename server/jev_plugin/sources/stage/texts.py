@@ -6,6 +6,7 @@ from jev_plugin.privacy.masking import Masker
 from jev_plugin.sources.chunks import cut_into_chunks, split_lines
 from jev_plugin.sources.documents import without_colour
 from jev_plugin.sources.exported import EMPTY_ONCE_MASKED
+from jev_plugin.sources.readers.files import chunk_namer
 from jev_plugin.sources.records import Batches, Record, in_batches
 
 _CHUNK_TOKENS = 500
@@ -64,13 +65,15 @@ def _closes_key(line: str) -> bool:
 def in_chunks(batches: Batches, masker: Masker, most_tokens: int) -> Batches:
     for files in batches:
         for file in files:
-            if file.skipped:
-                yield [Record(file.ref, skipped=file.skipped)]
+            if file.skipped or file.fault:
+                yield [Record(file.ref, skipped=file.skipped, fault=file.fault)]
             else:
-                yield from in_batches(_chunks_of(file.ref, file.value["text"], masker, most_tokens))
+                yield from in_batches(_chunks_of(file, masker, most_tokens))
 
 
-def _chunks_of(path: str, text: str, masker: Masker, most_tokens: int) -> list[Record]:
+def _chunks_of(file: Record, masker: Masker, most_tokens: int) -> list[Record]:
+    path, text = file.ref, file.value["text"]
+    ref_of = chunk_namer(file)
     lines = split_lines(text)
     chunks = cut_into_chunks(masker.fork().text(text), min(_CHUNK_TOKENS, most_tokens))
     records = []
@@ -80,5 +83,5 @@ def _chunks_of(path: str, text: str, masker: Masker, most_tokens: int) -> list[R
         if not pieces:
             continue
         value = {"path": path, "text": "".join(lines[first - 1 : last])}
-        records.append(Record(f"{path}:{first}-{last}", value, pieces[0], pieces=pieces))
+        records.append(Record(ref_of(first, last), value, pieces[0], pieces=pieces))
     return records

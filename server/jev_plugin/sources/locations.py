@@ -11,9 +11,10 @@ from jev_plugin.errors import JevError, invalid
 from jev_plugin.model.items import SourceSpec
 from jev_plugin.privacy.paths import is_glob, real_path
 from jev_plugin.privacy.workspace import Workspace
-from jev_plugin.sources.documents import STDIN, Document, printable_name
+from jev_plugin.sources.documents import STDIN, Document, printable_name, suffix_of
+from jev_plugin.sources.readers import DATABASE
 
-_PART = re.compile(r"(.*\.(?:xls[xm]?|ods|json(?:\.gz)?))#(.+)", re.IGNORECASE)
+_PART = re.compile(r"(.*\.(?:xls[xm]?|ods|(?:json|sqlite3?|db)(?:\.gz)?))#(.+)", re.IGNORECASE)
 
 
 class NamedFile(NamedTuple):
@@ -35,7 +36,7 @@ class Unread(NamedTuple):
 
 
 def split_part(name: str) -> NamedFile:
-    """`book.xlsx#Sheet` or `file.json#hits` as its two halves."""
+    """`book.xlsx#Sheet`, `shop.sqlite#table` or `file.json#hits` as its two halves."""
     found = _PART.fullmatch(name)
     return NamedFile(found[1], found[2]) if found else NamedFile(name)
 
@@ -50,6 +51,19 @@ def named_file(workspace: Workspace, name: str) -> NamedFile | None:
     if file.part is None and is_glob(name):
         return None
     return file
+
+
+def read_with_rows(workspace: Workspace, path: Path | str, part: str | None = None) -> Document:
+    """For a file that may be a table. Of a database it holds one table, with the rows that are still in its log."""
+    name = printable_name(workspace.name_of(path))
+    is_packed = name.lower().endswith(".gz")
+    if is_packed or suffix_of(name) not in DATABASE.suffixes:
+        document = replace(Document.read(workspace, path), part=part)
+        if is_packed or not document.data.startswith(DATABASE.signatures):
+            return document
+    from jev_plugin.sources.readers.databases import copy_table
+
+    return copy_table(real_path(path), name, part)
 
 
 class Locations:
@@ -85,7 +99,12 @@ class Locations:
         if key in seen:
             return
         seen.add(key)
-        document = self._only_file or replace(Document.read(self._workspace, path), part=file.part)
+        if self._only_file:
+            document = self._only_file
+        elif self._spec.unit in ("auto", "row"):
+            document = read_with_rows(self._workspace, path, file.part)
+        else:
+            document = replace(Document.read(self._workspace, path), part=file.part)
         if len(self._spec.paths) == 1:
             self._only_file = document
         yield Located(document, is_named=True)
@@ -94,6 +113,7 @@ class Locations:
         from jev_plugin.sources.walk import find_files
 
         output_names = tuple(path.name for path in self._never_read)
+        read = read_with_rows if self._spec.unit == "row" or self._spec.fields else Document.read
         has_matched = False
         for path, skipped in find_files(self._workspace, pattern):
             has_matched = True
@@ -106,7 +126,7 @@ class Locations:
                 yield Unread(printable_name(name), skipped)
                 continue
             try:
-                yield Located(Document.read(self._workspace, path), is_named=False)
+                yield Located(read(self._workspace, path), is_named=False)
             except JevError as error:
                 yield Unread(printable_name(name), fault=error)
         if not has_matched:

@@ -50,7 +50,9 @@ def test_names_stay_text(jev, project):
 
 
 def test_blobs_are_left_out_and_odd_values_do_not_stop_the_run(jev, project):
-    script = "CREATE TABLE t (photo, size, text); INSERT INTO t VALUES (x'4142', 9e999, CAST(x'41ff' AS TEXT));"
+    script = (
+        "CREATE TABLE t (photo, size, text); INSERT INTO t VALUES (zeroblob(40000000), 9e999, CAST(x'41ff' AS TEXT));"
+    )
     write_database(project / "shop.db", script)
     assert values(jev, "shop.db") == {"shop.db#t:1": {"photo": None, "size": None, "text": "A\ufffd"}}
     assert "the blobs in photo were left out" in str(jev.map("shop.db", QUESTIONS, dry_run=True))

@@ -126,9 +126,10 @@ def test_a_mailbox_is_known_by_its_start_and_a_table_is_not_taken_for_one(jev, p
     assert values(jev, "trips.csv") == {"trips.csv:2": {"From city": "Oslo", "To city": "Rome"}}
 
 
-def test_a_mailbox_is_not_sent_as_a_file_with_its_attachments(jev, project):
-    (project / "in.mbox").write_bytes(PLAIN)
-    assert "Set unit to row" in exported(jev, "*.mbox")["in.mbox"]["error"]["message"]
+@pytest.mark.parametrize("name", ["in.mbox", "Inbox"])
+def test_a_mailbox_is_not_sent_as_a_file_with_its_attachments(jev, project, name):
+    (project / name).write_bytes(PLAIN)
+    assert "Set unit to row" in exported(jev, "*")[name]["error"]["message"]
 
 
 @given(st.lists(st.sampled_from(["TY  - JOUR", "ER  -", "TI  - a", "PY  - ", "AU  -", "", "\r", "\x0c", "text"])))

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from jev_plugin.errors import invalid
 from jev_plugin.model.items import Header
-from jev_plugin.sources.documents import Document, NotText
+from jev_plugin.sources.documents import STDIN, Document, NotText
 from jev_plugin.sources.records import Batches
 from jev_plugin.sources.tables import Table
 
@@ -79,7 +79,7 @@ def read_records(document: Document, unit: str) -> Batches:
         return iter([[_reader(file_format.module).read_file(document)]])
     if document.data.startswith(_NEVER_TEXT):
         raise NotText(document.name)
-    if document.suffix in MAILBOX.suffixes and unit != "hunk":
+    if unit != "hunk" and _is_saved_mailbox(document):
         # As plain text its attachments would be sent, and its secrets too, in base64 that no mask can see into.
         raise invalid(f"{document.name} is a mailbox, which is read a message at a time. Set unit to row.")
     batches: Batches = _reader(TEXT_UNITS[unit].module).read_records(document)
@@ -92,6 +92,13 @@ def _format_of(document: Document) -> Format:
     if MESSAGE_START.match(document.data):
         return MAILBOX
     return _first_fit(document, TABLE_FORMATS) or DELIMITED
+
+
+def _is_saved_mailbox(document: Document) -> bool:
+    """Mail programs often give one no suffix. A patch from git starts in the same way, but has a suffix or is piped."""
+    if document.suffix or document.name == STDIN:
+        return document.suffix in MAILBOX.suffixes
+    return bool(MESSAGE_START.match(document.data))
 
 
 def _first_fit(document: Document, formats: Sequence[Format]) -> Format | None:

@@ -34,8 +34,7 @@ from jev_plugin.runs.prepared import largest_item_tokens
 from jev_plugin.runs.recording import recorded
 from jev_plugin.runs.texts import Texts
 from jev_plugin.sets.question_sets import load_set
-from jev_plugin.sources.documents import Document
-from jev_plugin.sources.locations import split_part
+from jev_plugin.sources.locations import read_with_rows, split_part
 from jev_plugin.sources.readers import JSON, read_table
 from jev_plugin.sources.readers.json_rows import json_rows
 from jev_plugin.store import Store
@@ -108,8 +107,7 @@ class EvalJob:
             return review_cases(labelled_texts(self._store, self._job.caller.project, call).texts, asked, masker)
 
         name, part = split_part(options.cases)
-        document = Document.named(self._workspace, name)
-        document.part = part
+        document = read_with_rows(self._workspace, self._workspace.readable_file(name), part)
         is_json = document.suffix in JSON.suffixes
         if asked is None and not is_json:
             raise invalid(f"{document.name} is a table, so it needs set: the questions to ask about each row.")

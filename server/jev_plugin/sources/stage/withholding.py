@@ -4,7 +4,7 @@ from jev_plugin.errors import JevError
 from jev_plugin.privacy.detection.names import names_a_secret
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sources.documents import Document
-from jev_plugin.sources.readers import DELIMITED, TEXT_UNITS
+from jev_plugin.sources.readers import DELIMITED, PDF, TEXT_UNITS, WORD
 from jev_plugin.sources.records import Batches, Record
 
 
@@ -16,6 +16,8 @@ def without_withheld_paths(batches: Batches, workspace: Workspace) -> Batches:
 def unsafe_as_text(document: Document, workspace: Workspace) -> str | None:
     """Why a diff or a table must not be sent as plain text, where its own unit would hold a part of it back."""
     suffix = document.suffix
+    if suffix in (*PDF.suffixes, *WORD.suffixes):
+        return None  # their bytes are not their text
     may_be_diff = suffix in TEXT_UNITS["hunk"].suffixes or b"+++ " in document.data
     if may_be_diff and _changes_a_withheld_file(document, workspace):
         return "diff of a credential or denied file; use unit hunk"

@@ -203,6 +203,8 @@ def test_a_gz_that_is_cut_short_too_large_or_a_credential_file_is_refused(projec
         mapped(project, "t.csv.gz", packed[:-12])
     with refused("validation", "credential file"):
         mapped(project, "credentials.json.gz", packed)
+    with refused("validation", "not a text file"):
+        mapped(project, "all.tar.gz", gzip.compress(b"Plain text, then a key\n" * 5_000))
     with refused("too_large", "unpacked"):
         mapped(project, "t.csv.gz", gzip.compress(bytes(2**20)) * 257)
 

@@ -69,8 +69,8 @@ class MapOptions(Options, kw_only=True):
     unit: Annotated[
         Literal["auto", "row", "file", "line", "chunk", "hunk"],
         About(
-            "auto: a csv/tsv/json(l)/xlsx gives rows, .log/.txt lines, .diff hunks, a glob or folder files. "
-            "chunk gives line ranges."
+            "auto: csv/json(l)/xlsx/sqlite/parquet/mbox/ris give rows, .log/.txt lines, .diff hunks, "
+            "a glob or folder files (pdf and docx too). chunk gives line ranges."
         ),
     ] = "auto"
     fields: _Fields = None

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from jev_plugin.privacy.detection import assignments, forms, tokens
+from jev_plugin.privacy.detection import assignments, forms, text_tables, tokens
 from jev_plugin.privacy.detection.names import NAME_CUES, names_a_secret
 from jev_plugin.privacy.detection.scanning import CueIndex, Finding, Scan, regex
 from jev_plugin.privacy.detection.values import MASK
@@ -25,6 +25,7 @@ def find_secrets(text: str) -> list[Finding]:
         *forms.find(text, located, forms.SPECIFIC_RULES),
         *tokens.find(text, prefixes, tokens.SPECIFIC_RULES),
         *assignments.find(text, located),
+        *text_tables.find(text),
         *tokens.find(text, prefixes, tokens.OTHER_RULES),
         *forms.find(text, located, forms.OTHER_RULES),
     ]

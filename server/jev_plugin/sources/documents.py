@@ -23,6 +23,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
 _PLAIN_ASCII = bytes(range(32, 127)) + b"\t\n\f\r\x1b"
 _SAMPLE_BYTES = 2**16
 _SAMPLE_STEP = 2**12
+_PACKED_NAME = re.compile(r"(?<!\.tar)\.gz$", re.IGNORECASE)  # an archive could hold a credential file
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _LOG_NAME = re.compile(r"(\.log|\.out|\.txt|syslog|messages)([.-][\d-]+)?(\.gz)?$", re.IGNORECASE)
 _HOLE = re.compile(rb"\x00\x00\x00\x00\x00\x00\x00\x00+")
@@ -56,7 +57,7 @@ class Document:
                 data = file.readall()
         except OSError as error:
             raise invalid(f"Cannot read {name}: {error.strerror}.") from None
-        is_packed = data.startswith(_GZIP_SIGNATURE) and name.lower().endswith(".gz")
+        is_packed = data.startswith(_GZIP_SIGNATURE) and _PACKED_NAME.search(name)
         data = _unpacked(name, data) if is_packed else data
         # A log that was emptied while it was open, or cut short by a crash, has a stretch of zeros.
         return cls(name, _HOLE.sub(b"", data) if _LOG_NAME.search(name) else data)

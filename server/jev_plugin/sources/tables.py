@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from jev_plugin.errors import invalid, listed
 from jev_plugin.model.items import Header
-from jev_plugin.sources.fields import folded, match_columns
 from jev_plugin.sources.headers import NUMBER, GridRow, column_names, guess_header, header_on_lines, width
 from jev_plugin.sources.records import in_batches
 
@@ -22,8 +21,6 @@ _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?|summe|合計", re.IGNORECAS
 _CODE_FENCE = re.compile(r"```\w*")
 _STRAY_QUOTE = 'The row has a stray or unclosed quote. Close it, and write a quote inside a cell as "".'
 _TOO_MANY_CELLS = "The row has more cells than the header. Quote cells that hold the separator."
-
-__all__ = ["GridRow", "folded", "match_columns", "width"]
 
 
 class BrokenCells(list[str]):

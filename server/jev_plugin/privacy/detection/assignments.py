@@ -145,7 +145,7 @@ RULES = (
     ),
     AssignmentRule("braces", "Uid=app;Pwd={<S>};", r"=\{(?P<secret>[^\s{}]{4,128}+)\};", judges.bare_mixed),
     AssignmentRule(
-        "table cell", "| password | <S> |", rf" {{1,80}}+\| {{1,80}}+`?{BARE}`? {{1,80}}+\|", judges.bare_mixed
+        "table cell", "| password | <S> |", rf":? {{1,80}}+\| {{1,80}}+`?{BARE}`? {{1,80}}+\|", judges.bare_mixed
     ),
     AssignmentRule(
         "number",

@@ -7,10 +7,12 @@ from itertools import chain, islice
 from jev_plugin.errors import invalid, listed, unknown
 from jev_plugin.model.items import Header
 from jev_plugin.sources.documents import Document, check_size
+from jev_plugin.sources.fields import folded
+from jev_plugin.sources.headers import GridRow
 from jev_plugin.sources.readers.workbooks.merges import with_merged_values
 from jev_plugin.sources.readers.workbooks.xlsx import MAX_UNPACKED_BYTES, SheetRow, Workbook
 from jev_plugin.sources.records import in_batches
-from jev_plugin.sources.tables import GridRow, Table, TableRow, folded, table_of
+from jev_plugin.sources.tables import Table, TableRow, table_of
 
 HIDDEN_ROW = "hidden row"
 _ROWS_COMPARED = 1_000

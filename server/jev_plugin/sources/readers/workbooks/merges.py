@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
+from jev_plugin.sources.headers import width
 from jev_plugin.sources.readers.workbooks.xlsx import Merge, SheetRow, put
-from jev_plugin.sources.tables import width
 
 _ROWS_SEARCHED = 20
 _MOST_HEADER_ROWS = 3

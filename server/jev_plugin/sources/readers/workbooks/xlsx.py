@@ -22,8 +22,8 @@ from openpyxl.xml.constants import ARC_STYLE, SHARED_STRINGS, SHEET_MAIN_NS
 
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.sources.documents import Document, check_size
+from jev_plugin.sources.headers import width
 from jev_plugin.sources.readers.workbooks.cell_text import NumberFormat, built_in_code, cell_text, number_format
-from jev_plugin.sources.tables import width
 
 MAX_UNPACKED_BYTES = 512 * 2**20
 _MOST_COMPRESSION = 200  # real sheets reach about 20

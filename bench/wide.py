@@ -1,10 +1,12 @@
 """Large and unusual inputs with an instant API, beside the peers wherever they take the same input."""
 
+import gzip
 import http.client
 import inspect
 import itertools
 import json
-from contextlib import ExitStack
+import sqlite3
+from contextlib import ExitStack, closing
 from functools import partial
 
 import openpyxl
@@ -12,7 +14,7 @@ import openpyxl
 from bench.calls import ask_jev
 from bench.harness import heading, median_ms, new_user, peak_megabytes, row, timed
 from tests.support.mcp_client import ToolError
-from tests.support.samples import REFUND, STATE, TEAM, tickets
+from tests.support.samples import REFUND, STATE, TEAM, tickets, write_tickets
 
 _MANY_OPTIONS = TEAM | {"criteria": {f"intent_{n}": f"The customer asks about topic {n}" for n in range(255)}}
 _ASKS = {
@@ -44,6 +46,8 @@ def run(peers):
         ("100,000 log lines", _log),
         ("50,000 rows of xlsx", _workbook),
         ("100,000 rows of JSONL", _json_lines),
+        ("100,000 rows of SQLite", _database),
+        ("100,000 rows of CSV, as .gz", _packed_table),
         ("A diff of 10,000 hunks", _diff),
         ("One document of 10 MB", _document),
     ):
@@ -85,6 +89,18 @@ def _log(project):
 
 def _json_lines(project):
     return _write(project / "a.jsonl", (json.dumps({"text": text, "tags": ["web"]}) for text, _ in tickets(100_000)))
+
+
+def _database(project):
+    with closing(sqlite3.connect(project / "a.sqlite")) as database, database:
+        database.execute("CREATE TABLE tickets (text, team)")
+        database.executemany("INSERT INTO tickets VALUES (?, ?)", tickets(100_000))
+    return "a.sqlite"
+
+
+def _packed_table(project):
+    (project / "a.csv.gz").write_bytes(gzip.compress(write_tickets(project / "a.csv", 100_000).read_bytes()))
+    return "a.csv.gz"
 
 
 def _diff(project):

@@ -28,6 +28,7 @@ ISSUE = {
     [
         {"took": 3, "hits": {"total": {"value": 2}, "hits": ROWS}},
         {"data": {"repository": {"issues": {"nodes": ROWS}}}, "errors": []},
+        {"name": "Family chat", "id": 1, "messages": ROWS},
         {"message": "All is well", "saved": "2026-12-01 10:00", "results": ROWS},
     ],
 )
@@ -60,6 +61,11 @@ def test_what_pandas_writes_gives_its_rows(project, orient):
     assert [row["text"] for row in values(mapped(project, "t.json", text, fields=["text"]))] == [
         row["text"] for row in ROWS
     ]
+
+
+def test_a_line_of_a_log_among_json_lines_fails_as_one_row(project):
+    run = mapped(project, "t.jsonl", '{"a": "x"}\n2024-01-01 12:00 crashed\n{"a": "y"}\n')
+    assert [item.status for item in run] == ["judged", "failed", "judged"]
 
 
 def test_a_dotted_field_sends_only_that_value_from_a_file_from_items_and_in_an_ask(jev, api, project):

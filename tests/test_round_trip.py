@@ -14,6 +14,7 @@ SOURCES = {
     "t.csv": "id,text\n" + "".join(f"{n},{text}\n" for n, text in enumerate(FORMULAS)) + "Total,21\n",
     "jira.csv": "Summary,Comment,Comment\nFails,Seen,Fixed\nSlow,Often,\n",
     "own-ref.csv": "ref,text\nA-1,Refund me\nA-2,Late\n",
+    "furniture.csv": "ref,item\nA1,Chair\nA2,Table\n",
     "a.log": "  -first line\n@second\n",
     "a.diff": "--- a/x.py\n+++ b/x.py\n@@ -1 +1 @@\n-a = 0\n+a = 1\n",
     "a.md": "# Notes\n\nRefund me\n",

@@ -58,6 +58,11 @@ def test_quotes_may_be_escaped_with_backslashes_and_other_backslashes_stay():
     assert _rows('id,text\n1,"C:\\dir\\"\n2,"say ""a\\""b"""\n') == [["1", "C:\\dir\\"], ["2", 'say "a\\"b"']]
 
 
+def test_backslashes_in_an_unquoted_cell_stay():
+    cell = '{"msg": "say \\"hi\\" now"}'
+    assert _rows(f"id\tpayload\n1\t{cell}\n", name="t.tsv") == [["1", cell]]
+
+
 def test_the_row_names_of_r_are_a_first_column():
     table = _table('"team";"text"\n"1";"web";"Late"\n"2";"web";"Fine"\n')
     assert [row.value for row in table.rows][1] == {"column_1": "2", "team": "web", "text": "Fine"}
@@ -104,13 +109,18 @@ def test_a_heading_that_spans_columns_joins_the_names_under_it():
 @pytest.mark.parametrize(
     ("text", "columns", "count"),
     [
-        ("Made by Sam, Saturday, in Leeds\nwave,share\n40.0,9.8\n39.9,9.7\n", ["wave", "share"], 2),
+        ("name,rating,notes\nAnn,N/A,\nBob,4,\nCy,5,\n", ["name", "rating", "notes"], 3),
+        ("email,text,\n,Slow,follow up\nb@x.org,Nice,done\nc@x.org,Bad,done\n", ["email", "text", "column_3"], 3),
+        ("#Order,Note\n#1001,late\nDraft,call back\n#1003,fine\n", ["#Order", "Note"], 3),
+        ("# of seats,Title,Points\nA-1,Fix,\nA-2,Add,3\n", ["# of seats", "Title", "Points"], 2),
+        ("# made today\ntag,note,extra\n#love,nice\n#food,good,x\n", ["tag", "note", "extra"], 2),
+        ('date,note\n2024-01-01,"Called\n2024-01-02, again"\n2024-02-01,ok\n', ["date", "note"], 2),
         ("id,text\na,\nb,Late\nc,\nd,\n", ["id", "text"], 4),
         ("Sales,,\nRegion,2025,2026\nNorth,1,2\nSouth,3,4\n", ["Region", "2025", "2026"], 2),
         ("Staff 2026\nBody,Count,Pay,,\nA,1,2,3,4\nB,5,6,7,8\n", ["Body", "Count", "Pay", "column_4", "column_5"], 2),
     ],
 )
-def test_neither_a_title_nor_a_row_of_figures_is_taken_for_the_header(text, columns, count):
+def test_a_weak_sign_changes_neither_the_header_nor_the_rows(text, columns, count):
     table = _table(text)
     assert (table.columns, len(list(table.rows))) == (columns, count)
 
@@ -155,6 +165,11 @@ def test_a_damaged_byte_far_into_utf8_affects_one_character():
     assert Document("a.txt", data).text().endswith("très abîmé\ncaf\ufffd\n")
 
 
+@pytest.mark.parametrize("control", ["\v", "\b", "\0"])
+def test_a_control_character_does_not_hide_later_utf8(control):
+    assert Document("a.txt", (f"a{control}b\n" + "plain\n" * 30_000 + "café").encode()).text().endswith("café")
+
+
 def test_encoding_overrides_detection(jev, project):
     data = "\ufefftext\nGröße\n".encode() + b"caf\xe9\n"
     assert values(mapped(project, "t.csv", data, encoding="UTF8")) == [{"text": "Größe"}, {"text": "caf\ufffd"}]
@@ -184,6 +199,7 @@ def test_line_numbers_are_those_of_grep(project):
 
 
 def test_a_log_with_a_hole_of_zeros_is_read(project):
+    assert len(values(mapped(project, "b.log", ("first\n" + "\0" * 9 + "second\n").encode("utf-16")))) == 2
     assert values(mapped(project, "a.log", b"\0" * 5_000 + b"first\n" + b"\0" * 99 + b"second\n")) == [
         "first",
         "second",

@@ -20,10 +20,10 @@ STDIN = "stdin"
 # Text is decoded a block at a time, because no other thread runs during one call.
 _BLOCK_CHARACTERS = 2**15
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
-_PLAIN_ASCII = bytes(range(32, 127)) + b"\t\n\f\r\x1b"
 _SAMPLE_BYTES = 2**16
 _SAMPLE_STEP = 2**12
 _PACKED_NAME = re.compile(r"(?<!\.tar)\.gz$", re.IGNORECASE)  # an archive could hold a credential file
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _LOG_NAME = re.compile(r"(\.log|\.out|\.txt|syslog|messages)([.-][\d-]+)?(\.gz)?$", re.IGNORECASE)
 _HOLE = re.compile(rb"\x00\x00\x00\x00\x00\x00\x00\x00+")
@@ -60,7 +60,8 @@ class Document:
         is_packed = data.startswith(_GZIP_SIGNATURE) and _PACKED_NAME.search(name)
         data = _unpacked(name, data) if is_packed else data
         # A log that was emptied while it was open, or cut short by a crash, has a stretch of zeros.
-        return cls(name, _HOLE.sub(b"", data) if _LOG_NAME.search(name) else data)
+        may_have_holes = _LOG_NAME.search(name) and b"\0" in data and not data.startswith(_UTF16_MARKS)
+        return cls(name, _HOLE.sub(b"", data) if may_have_holes else data)
 
     @classmethod
     def named(cls, workspace: Workspace, name: str) -> "Document":
@@ -114,19 +115,20 @@ class Document:
             yield lines
 
     def _sample(self) -> bytes:
-        """Plain ASCII says nothing about an encoding, so the detector is shown where the text stops being that."""
-        starts = range(0, len(self.data), _SAMPLE_STEP)
-        telling = (at for at in starts if self.data[at : at + _SAMPLE_STEP].translate(None, _PLAIN_ASCII))
-        start = next(telling, len(self.data))
-        # The escape character of a coloured log would make it count as binary.
-        return self.data[start : start + 2 * _SAMPLE_BYTES].replace(b"\x1b", b" ")
+        """ASCII says nothing about an encoding, so the detector is shown the lines where the text stops being that."""
+        data = self.data
+        if b"\0" not in data:  # binary files and UTF-16 have no such lines
+            starts = range(0, len(data), _SAMPLE_STEP)
+            start = next((at for at in starts if not data[at : at + _SAMPLE_STEP].isascii()), len(data))
+            data = data[start : data.find(b"\n", start + _SAMPLE_BYTES) + 1 or None]
+        return data.replace(b"\x1b", b" ")  # the escape character of a coloured log would make it count as binary
 
     def _open(self, newline: str | None) -> io.TextIOWrapper:
         if self.encoding is None:
             import chardet
 
             found = chardet.detect(
-                self._sample(), max_bytes=_SAMPLE_BYTES, compat_names=False, include_encodings=_ENCODINGS
+                self._sample(), max_bytes=MAX_FILE_BYTES, compat_names=False, include_encodings=_ENCODINGS
             )
             self.encoding = found["encoding"]
         if self.encoding is None:

@@ -19,6 +19,7 @@ FORMULA = re.compile(r"'*(?:\s*[=@]|[\t\r]|\s*[-+](?![\d.,]*\d(?:[eE][-+]?\d+)?%
 
 # These were skipped because of their neighbours, which an export no longer shows. The first is a private key's body.
 _STAYS_SKIPPED = (EMPTY_ONCE_MASKED, ROW_OF_UNITS, ROW_OF_TOTALS, "hidden row")
+_FILE_IN_A_CELL = '{"path":'
 _REF_OF_A_ROW = re.compile(r"(stdin|.+\.\w+(#.+)?):\d+(#\d+)?")
 _REF_OF_A_LINE = re.compile(r"(?<!\.json)(?<!\.jsonl)(?<!\.ndjson):\d+$", re.IGNORECASE)
 
@@ -48,7 +49,8 @@ def as_first_mapped(table: Table, *, has_fields: bool) -> Table:
         return table
     first = next(table.batches, [])
     own = without_answers(table.columns)
-    is_of_texts = own == ["ref", "item"] and not has_fields
+    has_our_refs = own[:1] == ["ref"] and bool(first) and _is_our_ref(first[0].value)
+    is_of_texts = has_our_refs and own == ["ref", "item"] and not has_fields
 
     def restored(rows: list[TableRow]) -> list[TableRow]:
         for row in rows:
@@ -58,23 +60,24 @@ def as_first_mapped(table: Table, *, has_fields: bool) -> Table:
                 row.verbatim = _item_in_cell(row.value["ref"], row.value["item"])
         return rows
 
-    has_our_refs = own[:1] == ["ref"] and bool(first) and _is_our_ref(first[0].value)
     return replace(
         table,
         batches=map(restored, chain([first], table.batches)),
-        unsent_by_default=[*table.unsent_by_default, *["ref"] * (is_of_texts or has_our_refs)],
+        unsent_by_default=[*table.unsent_by_default, *["ref"] * has_our_refs],
         is_grid=not is_of_texts,
     )
 
 
 def _is_our_ref(row: dict[str, str]) -> bool:
     """The user's own table may start with a column of that name too."""
-    return bool(_REF_OF_A_ROW.fullmatch(row["ref"])) or row["ref"] == row.get("id")
+    ref, item = row["ref"], row.get("item")
+    is_of_a_text = item is not None and (ref == "1" or item.startswith(_FILE_IN_A_CELL))
+    return is_of_a_text or ref == row.get("id") or bool(_REF_OF_A_ROW.fullmatch(ref))
 
 
 def _item_in_cell(ref: str, cell: str) -> Any:
     item = cell
-    if cell.startswith('{"path":'):
+    if cell.startswith(_FILE_IN_A_CELL):
         with suppress(ValueError, RecursionError):
             item = json.loads(cell)
     return _as_first_sent(ref, item) or cell

@@ -13,6 +13,7 @@ NUMBER = re.compile(r"[-+(]?[$€£¥]?[\d.,\s]*\d[%)]?")
 _DATE = re.compile(r"\d{4}|\d[/.]\d")
 _YEAR = re.compile(r"(19|20)\d\d")
 _NUMBERED = re.compile(r" \d")  # as in "Week 12"
+_SURVEY_MONKEY_CELLS = {"Response", "Open-Ended Response"}
 _QUALTRICS_CELL = '{"ImportId"'
 
 GridRow = tuple[int, list[str]]  # the line where it starts, and its cells
@@ -82,13 +83,20 @@ def _joined(rows: Sequence[list[str]]) -> list[str]:
 
 
 def _has_second_header_row(top: list[str], below: list[list[str]]) -> bool:
-    """It has no first cell where most rows have one, no number, and a name in each gap of the row above."""
-    if len(below) < 2 or below[0][0].strip() or not top[0].strip() or has_number(below[0]):
+    """It has no first cell, and a name in each gap of the row above. Under its names come figures or survey answers."""
+    if len(below) < 2 or not top[0].strip():
         return False
-    pairs = list(zip_longest(top, below[0], fillvalue=""))[: max(width(top), width(below[0]))]
-    under_gaps = [second for first, second in pairs if not first.strip()]
-    with_first_cell = sum(bool(cells[0].strip()) for cells in below[1:])
-    return bool(under_gaps) and all(map(str.strip, under_gaps)) and with_first_cell > len(below[1:]) / 2
+    second, *rows = below
+    if second[0].strip() or has_number(second) or width(second) > len(top):
+        return False
+    pairs = list(zip_longest(top, second, fillvalue=""))[: max(width(top), width(second))]
+    gaps = [column for column, (heading, _) in enumerate(pairs) if not heading.strip()]
+    if not gaps or not all(pairs[column][1].strip() for column in gaps):
+        return False
+    named = [column for column, (_, name) in enumerate(pairs) if name.strip()]
+    has_figures = any(has_number([cells[column] for column in named if column < len(cells)]) for cells in rows)
+    most_have_a_first_cell = sum(bool(cells[0].strip()) for cells in rows) > len(rows) / 2
+    return most_have_a_first_cell and (has_figures or not _SURVEY_MONKEY_CELLS.isdisjoint(second))
 
 
 def _first_header_row(sample: list[GridRow], fields: Sequence[str]) -> int:
@@ -105,8 +113,6 @@ def _first_header_row(sample: list[GridRow], fields: Sequence[str]) -> int:
         if counts[at] > 1 and _has_second_header_row(top[at], [cells for _, cells in sample[at + 1 :]]):
             return at
         is_wide = named >= usual and (named > 1 or sum(count > 1 for count in counts) <= len(counts) / 5)
-        if counts[at] > usual > 1 and _is_over_names_and_numbers(sample[at + 1 :], usual):
-            continue  # a title whose commas were not quoted
         if is_wide and not (at and _looks_like_data(top[at])):
             return at
         if is_wide:
@@ -119,11 +125,6 @@ def _looks_like_data(cells: list[str]) -> bool:
     filled = [cell.strip() for cell in cells if cell.strip()]
     numbers = [cell for cell in filled if NUMBER.fullmatch(cell) and not _YEAR.fullmatch(cell)]
     return has_number(cells[:1]) or 2 * len(numbers) > len(filled)
-
-
-def _is_over_names_and_numbers(below: list[GridRow], usual: int) -> bool:
-    rows = [cells for _, cells in below]
-    return len(rows) > 2 and width(rows[0]) == usual and not has_number(rows[0]) and all(map(has_number, rows[1:]))
 
 
 def _has_unnamed_columns(sample: list[GridRow], named: int, usual: int) -> bool:

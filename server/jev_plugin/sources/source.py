@@ -227,7 +227,6 @@ class Source:
         found.separators.add(_separator_for_export(document, table))
         chosen = columns_to_send(table, self._spec.fields, document.name)
         found.add_columns(table.columns, chosen)
-        found.notes |= dict.fromkeys(f"{document.name}: {note}" for note in table.notes)
         name = f"{document.name}#{document.part}" if document.part else document.name
         for rows in table.batches:
             if not table.is_grid:
@@ -236,6 +235,7 @@ class Source:
             if for_sending:
                 select_cells(records, rows, chosen, is_grid=table.is_grid)
             yield records
+        found.notes |= dict.fromkeys(f"{document.name}: {note}" for note in table.notes)
 
 
 def _separator_for_export(document: Document, table: Table) -> str | None:

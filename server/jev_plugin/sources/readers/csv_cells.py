@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice, tee
+from itertools import islice, pairwise, tee
 from typing import TYPE_CHECKING
 
 from jev_plugin.sources.documents import MAX_LINE_CHARACTERS
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 _BACKSLASH = re.compile(r"\\(.?)", re.DOTALL)
-_DIGITS = re.compile(r"\d+")
+_ID = re.compile(r"\D{0,12}(\d{1,18})")
 _LONGEST_BROKEN_ROW = 50  # lines
 
 csv.field_size_limit(MAX_LINE_CHARACTERS)
@@ -30,7 +30,7 @@ class Dialect:
     is_comment: Callable[[int, str], bool] | None = None  # by a line's number and text
 
 
-def read_cells(lines: Iterator[str], dialect: Dialect) -> Iterator[GridRow]:
+def read_cells(lines: Iterator[str], dialect: Dialect, notes: list[str]) -> Iterator[GridRow]:
     """`lines` keep their endings."""
     number = 1
     is_comment = dialect.is_comment
@@ -52,6 +52,9 @@ def read_cells(lines: Iterator[str], dialect: Dialect) -> Iterator[GridRow]:
                 else:
                     own_lines = [first, *islice(lines, line_count - 1)]
                     if _are_rows_of_their_own(own_lines, dialect):
+                        notes.append(
+                            f"the quote on line {number} was taken for a stray one, and not for a cell's start"
+                        )
                         yield from enumerate((_split(line, dialect) for line in own_lines), number)
                     else:
                         yield number, cells
@@ -68,7 +71,7 @@ def read_cells(lines: Iterator[str], dialect: Dialect) -> Iterator[GridRow]:
 
 def _reader(lines: Iterator[str], dialect: Dialect) -> "Reader":
     def keep_unless_escape(found: re.Match[str]) -> str:
-        return found[0] if found[1] in ("\\", '"', dialect.separator) else "\\" + found[0]
+        return found[0] if found[1] in ("\\", '"') else "\\" + found[0]
 
     if dialect.has_backslashes:  # `csv` would drop every other backslash too, as in `C:\temp`
         lines = (_BACKSLASH.sub(keep_unless_escape, line) for line in lines)
@@ -92,8 +95,8 @@ def _are_rows_of_their_own(lines: list[str], dialect: Dialect) -> bool:
     if dialect.size < 2 or any(line.count(dialect.separator) != dialect.size - 1 for line in lines):
         return False
     first_cells = [_split(line, dialect)[0] for line in lines]
-    id_shapes = {_DIGITS.sub("0", cell) for cell in first_cells}
-    start_with_ids = len(id_shapes) == 1 and "0" in id_shapes.pop()
+    ids = [int(found[1]) for cell in first_cells if (found := _ID.fullmatch(cell))]
+    start_with_ids = len(ids) == len(lines) and all(later == earlier + 1 for earlier, later in pairwise(ids))
     # Prose has commas, but seldom a tab in every line.
     return start_with_ids or (dialect.separator == "\t" and len(lines) > 2 and all(first_cells))
 

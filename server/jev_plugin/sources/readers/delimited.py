@@ -33,9 +33,10 @@ def read_table(document: Document, fields: Sequence[str], *, header: Header) -> 
         size,
         has_quotes=separator != "\t" or _has_only_good_quotes(document),
         has_backslashes=_escapes_with_backslashes(document, separator),
-        is_comment=_comment_finder(document, separator, size, header),
+        is_comment=_comment_finder(document, separator, size, fields, header),
     )
-    grid = islice(read_cells(document.row_lines(), dialect), 1 if declared else 0, None)
+    notes: list[str] = []  # reading the rows can add to them
+    grid = islice(read_cells(document.row_lines(), dialect, notes), 1 if declared else 0, None)
     sample = list(islice(grid, SAMPLE_ROWS))
     has_row_names = header is not False and _has_row_names(sample, top)
     if has_row_names:
@@ -43,9 +44,12 @@ def read_table(document: Document, fields: Sequence[str], *, header: Header) -> 
     table = table_of(without_guards(sample, grid), document.name, fields, header=header)
 
     table.separator = "," if separator == _NO_SEPARATOR else separator
+    notes += table.notes
+    table.notes = notes
     for applies, note in (
         (separator not in (",", "\t", _NO_SEPARATOR), f"columns are separated by {separator!r}"),
         (dialect.is_comment, "lines that start with # were taken for comments"),
+        (dialect.has_backslashes, "a backslash was taken to escape a quote or a backslash"),
         (has_row_names, "the first column has no name, as R writes its row names"),
     ):
         if applies:
@@ -109,37 +113,45 @@ def _has_only_good_quotes(document: Document) -> bool:
 
 
 def _escapes_with_backslashes(document: Document, separator: str) -> bool:
-    """In an ordinary CSV, a quote after a backslash is followed by another quote, or ends its cell."""
-    escaped = re.compile(rf'\\"[^"\r\n{re.escape(separator)}]')
+    """In an ordinary quoted cell, a quote after a backslash is followed by another quote, or ends the cell."""
+    edge = re.escape(separator)
+    escaped = re.compile(rf'(?m)(?:^|{edge})"[^"\n]*\\"[^"\r\n{edge}]')
     if not any('\\"' in block and escaped.search(block) for block in document.blocks(keep_endings=True)):
         return False
     return not any(_DOUBLED_QUOTE.search(block) for block in document.blocks(keep_endings=True))
 
 
-def _comment_finder(document: Document, separator: str, size: int, header: Header) -> Callable[[int, str], bool] | None:
+def _comment_finder(
+    document: Document, separator: str, size: int, fields: Sequence[str], header: Header
+) -> Callable[[int, str], bool] | None:
     """Only a file that opens with a comment has any. In others, `#` starts an id, a colour or a hashtag."""
-    block = list(takewhile(lambda line: line.startswith("#") or line.isspace(), document.row_lines()))
-    if not any(line.startswith("#") for line in block):
+
+    def is_narrow(line: str) -> bool:
+        return line.count(separator) < size - 1
+
+    def may_be_comment(line: str) -> bool:
+        is_marked = line.startswith(_COMMENT_STARTS) or (line.startswith("#") and is_narrow(line))
+        return line.isspace() or (is_marked and not names_all(line.split(separator), fields))
+
+    block = list(takewhile(may_be_comment, document.row_lines()))
+    if not any(map(str.strip, block)):
         return None
-
-    def is_as_wide_as_a_row(line: str) -> bool:
-        return line.count(separator) >= size - 1
-
     below = _rows_of(list(islice(document.row_lines(), len(block), len(block) + SAMPLE_ROWS)), separator)
     if isinstance(header, list):
         last_comment = min(len(block), header[0] - 1)
-    elif header and below and _has_header(below, is_likely=len(block) > 1):
+    elif header and below and (names_all(below[0], fields) or _starts_with_header(below, is_likely=len(block) > 1)):
         last_comment = len(block)
-    else:
-        # The first line with as many cells as a row is the header, such as `#,name`, or else a row.
-        last_comment = len(list(takewhile(lambda line: not is_as_wide_as_a_row(line), block)))
+    else:  # the first that is as wide as a row is the header, such as `# of seats,name`
+        last_comment = len(list(takewhile(is_narrow, block)))
     if not last_comment:
         return None
-    return lambda number, line: number <= last_comment or (line.startswith("#") and not is_as_wide_as_a_row(line))
+    return lambda number, line: number <= last_comment or (line.startswith(_COMMENT_STARTS) and is_narrow(line))
 
 
-def _has_header(rows: Sequence[Sequence[str]], *, is_likely: bool) -> bool:
-    return not has_number(rows[0]) and (is_likely or any(map(has_number, rows[1:])))
+def _starts_with_header(rows: Sequence[Sequence[str]], *, is_likely: bool) -> bool:
+    names, *data = (cells for cells in rows if not cells[0].startswith(_COMMENT_STARTS) or cells is rows[0])
+    are_names = all(map(str.strip, names)) and not has_number(names)
+    return are_names and (is_likely or (bool(data) and all(map(has_number, data))))
 
 
 def _has_row_names(sample: Sequence[GridRow], top: Sequence[str]) -> bool:

@@ -135,6 +135,8 @@ def _row_on_one_line(text: str, line: int) -> tuple[TableRow, int]:
         value, length = DECODER.raw_decode(text)
     except (ValueError, RecursionError) as error:
         return TableRow(line, text.rstrip(), fault=f"The line is not valid JSON: {_cause(error)}."), len(text)
+    if not isinstance(value, dict | list) and text[length:].lstrip()[:1] not in ("", ","):  # as a line of a log starts
+        return TableRow(line, text.rstrip(), fault="The line is not valid JSON: more follows its value."), len(text)
     return _checked_row(line, value), length
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from jev_plugin.errors import JevError, invalid, listed, unknown
 from jev_plugin.sources.fields import folded, match_columns
+from jev_plugin.sources.headers import column_names
 
 # Space, commas, comment lines and the code fence of a pasted file.
 _BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]++|(?:#|//|```)[^\n]*+)*+")
@@ -16,7 +17,7 @@ LIST_OF_OBJECTS = re.compile(r"\[\s*\{")
 # It finds where a value ends, and keeps no row. Other threads can run whenever it calls the hook.
 EXTENT = json.JSONDecoder(strict=False, object_pairs_hook=lambda _: None)
 DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)  # pandas writes NaN for a missing value
-_NAMES_OF_A_RECORD = {"id", "number", "key", "body", "text", "content"}
+_NAMES_OF_A_RECORD = {"body", "text", "content", "fields.summary"}  # the last is Jira's
 _MOST_MEMBERS = 10_000  # an object with more is itself the data
 
 
@@ -79,13 +80,17 @@ def rows_of_frame(frame: Any) -> list[Any] | None:
         return None
     if {"columns", "data"} <= frame.keys() <= {"columns", "index", "data"}:
         with suppress(TypeError, ValueError):
-            return [dict(zip(map(str, frame["columns"]), cells, strict=True)) for cells in frame["data"]]
+            columns, _ = column_names(list(map(str, frame["columns"])))
+            return [dict(zip(columns, cells, strict=True)) for cells in frame["data"]]
     members = list(frame.values())
     if not all(isinstance(member, dict) and member for member in members):
         return None
     if all(map(str.isdigit, members[0])) and all(member.keys() == members[0].keys() for member in members):
         return [{name: column[index] for name, column in frame.items()} for index in members[0]]
-    return members if all(map(str.isdigit, frame)) else None
+    if not all(map(str.isdigit, frame)):
+        return None
+    are_positions = list(frame) == list(map(str, range(len(frame))))
+    return members if are_positions else [{"index": index} | row for index, row in frame.items()]
 
 
 def _walk(text: str, at: int, prefix: str, outline: Outline) -> int:

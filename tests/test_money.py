@@ -9,6 +9,7 @@ import pytest
 
 from jev_plugin.simulator import overlap
 from jev_plugin.simulator.validation import Refusal
+from tests.support.labelled import LIKELY, write_labels, write_set
 from tests.support.mcp_client import ToolError
 from tests.support.samples import REFUND, STATE, tickets, write_tickets
 from tests.support.session import refused
@@ -37,7 +38,7 @@ def test_a_short_retry_after_pauses_every_request_of_a_map(jev, api):
         return Refusal(429, {}, {"retry-after-ms": "700"}) if len(arrivals) == 1 else None
 
     api.faults.choose, api.latency_s = refuse_the_first, 0.3
-    assert jev.map(None, ASKED, items=[text for text, _ in tickets(60)], model="jev-1.14.0")["status"] == "complete"
+    assert jev.map(None, ASKED, items=[text for text, _ in tickets(60)], model=api.version)["status"] == "complete"
     assert sum(at < arrivals[0] + 0.7 for at in arrivals) <= 32  # those that were in flight already
 
 
@@ -135,3 +136,72 @@ def test_a_model_on_this_machine_gets_one_request_at_a_time(jev, api):
     api.version, api.latency_s = "nimble", 0.1
     jev.map(None, ASKED, items=list("abcd"), model="nimble")
     assert min(later - earlier for earlier, later in zip(arrivals, [*arrivals[1:], math.inf], strict=True)) > 0.05
+
+
+@pytest.mark.parametrize("job", ["map", "evaluate"])
+def test_by_default_a_run_may_cost_half_a_dollar(jev, api, project, job):
+    write_set(project)
+    write_labels(project, (LIKELY, "yes", 1))
+    jev.restart(TYPESAFE_USD_PER_MTOK=2500)
+    with refused("budget", "max_cost_usd ($0.5)"):
+        getattr(jev, job)("t.csv", set="refunds")
+    assert api.totals.requests == 0
+
+
+@pytest.fixture
+def an_hour_to_midnight(clock):
+    """In a zone where it is then noon by UTC."""
+    with pytest.MonkeyPatch.context() as zone:
+        zone.setenv("TZ", "EAST-11")
+        time.tzset()
+        clock(seconds=(12 * 3600 - time.time()) % (24 * 3600))
+        yield
+    time.tzset()
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="it changes the time zone")
+def test_the_budget_starts_again_at_local_midnight(jev, clock, an_hour_to_midnight):
+    jev.restart(JEV_DAILY_BUDGET_USD=1.5 * jev.ask(STATE, ASKED)["bridge"]["cost_usd"])
+    clock(minutes=55)
+    with refused("budget"):
+        jev.ask(STATE, ASKED, cache=False)
+    clock(minutes=10)
+    assert jev.ask(STATE, ASKED, cache=False)["bridge"]["cost_usd"] > 0
+
+
+def test_all_projects_share_one_budget_and_one_cost_report(jev, tmp_path):
+    cost = jev.ask(STATE, ASKED)["bridge"]["cost_usd"]
+    (other := tmp_path / "other").mkdir()
+    jev.restart(CLAUDE_PROJECT_DIR=other, JEV_DAILY_BUDGET_USD=1.5 * cost)
+    assert jev.usage()["cost_usd"] == cost
+    with refused("budget"):
+        jev.ask(STATE, ASKED, cache=False)
+
+
+def test_an_ask_reports_the_attempt_that_got_no_reply_apart_from_its_cost(jev, api):
+    api.faults.queued.append("reset")
+    bridge = jev.ask(STATE, ASKED)["bridge"]
+    one_attempt = api.totals.input_tokens / 2 * USD_PER_TOKEN
+    assert bridge["cost_usd"] == pytest.approx(one_attempt)
+    assert bridge["possibly_billed_usd"] == pytest.approx(one_attempt, rel=0.2)
+
+
+def test_a_sample_counts_the_other_items_as_skipped(jev, api):
+    run = jev.map(None, ASKED, items=list("abcdefghij"), limit=3)
+    assert (run["counts"]["judged"], run["counts"]["skipped"], api.totals.requests) == (3, 7, 3)
+
+
+@pytest.mark.parametrize(("words", "seconds"), [(1, lambda _: 160 / 80), (3000, lambda tokens: tokens / 100_000)])
+def test_a_run_is_planned_at_the_accounts_default_rate_limits(jev, words, seconds):
+    jev.restart(JEV_REQUESTS_PER_S="", JEV_TOKENS_PER_S="")
+    estimate = jev.map(None, ASKED, items=[f"{n}{' word' * words}" for n in range(160)], dry_run=True)["estimate"]
+    assert 0 < estimate["seconds"] - seconds(estimate["tokens"]) < 0.5
+
+
+def test_the_context_avoided_is_what_was_read_by_reference_less_the_calls_themselves(serve, project):
+    write_tickets(project / "t.csv", 20)
+    server = serve()
+    server.call("jev_map", source="t.csv", questions=ASKED)
+    avoided = server.call("jev_usage")["context_avoided"]
+    assert min(avoided["read_by_reference"], avoided["arguments_and_results"]) > 0
+    assert avoided["estimated_tokens"] == avoided["read_by_reference"] - avoided["arguments_and_results"]

@@ -191,11 +191,15 @@ def test_both_kinds_work_inside_a_running_loop_and_in_a_second_one(python):
 
 def test_a_jev_that_is_dropped_closes_itself_whichever_thread_collects_it(jev):
     script = """
+import gc, threading
 from jev_plugin import Jev, Noul
 for n in range(40):
     holder = [Jev()]
     holder.append(holder)
     holder[0].map([f"text {n}"], {"q": Noul("Is it?")})
+del holder
+while threading.active_count() > 1:
+    gc.collect()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60, check=True)
     assert (done.stderr, jev.history()["total"]) == (b"", 40)

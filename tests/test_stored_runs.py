@@ -107,7 +107,7 @@ def test_a_label_keeps_its_text_when_the_run_starts_again_and_is_killed(jev, api
     api.faults.distort, api.version = answer, "jev-1.15.0-simulated"
     server = serve()
     server.start_call("jev_map", items=["cached", "new"], questions=ASKED)
-    wait_until(lambda: jev.sql("SELECT count(*) FROM run_items") == [(2,)])
+    wait_until(lambda: jev.sql("SELECT count(*) FROM run_items") == [(2,)] and api.totals.requests == 2)
     jev.review(run_id=jev.history()["calls"][0]["id"], items=[{"ref": "1", "verdict": "correct"}])
     api.faults.queued.append("stall")
     go_on.set()

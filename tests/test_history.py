@@ -171,3 +171,28 @@ def test_clearing_the_history_during_a_map_stops_that_map_alone(jev, api):
     with refused("storage", "Run it again"):
         jev.map(None, ASKED, items=["one"])
     assert jev.map(None, ASKED, items=["one"])["counts"]["cached"] == 1
+
+
+def test_each_filter_lists_its_own_calls(jev):
+    calls = {verdict: _call(jev, f"{STATE} {verdict}") for verdict in ("correct", "partial", "incorrect")}
+    for verdict, call in calls.items():
+        jev.review(id=call, verdict=verdict)
+    calls["unreviewed"] = _call(jev)
+    calls["runs"] = jev.map(None, ASKED, items=[STATE])["run_id"]
+    calls["evals"] = jev.evaluate("reviews")["eval_id"]
+    assert {name: _ids(jev, filter=name) for name in calls} == {name: [call] for name, call in calls.items()}
+
+
+def test_the_command_line_lists_other_projects_only_when_asked(jev, cli, tmp_path):
+    call = _call(jev)
+    (other := tmp_path / "other").mkdir()
+    assert call not in cli("history", CLAUDE_PROJECT_DIR=str(other)).stdout
+    assert call in cli("history", "--all", CLAUDE_PROJECT_DIR=str(other)).stdout
+
+
+def test_without_a_full_history_a_servers_words_about_a_failed_item_are_not_stored(jev, api, home):
+    jev.restart(TYPESAFE_HISTORY="meta")
+    api.faults.choose = lambda body: Refusal(400, {"error": "ZEBRA"}) if body["state"] == {"item": "bad"} else None
+    assert jev.map(None, ASKED, items=["fine", "bad"])["counts"]["failed"] == 1
+    jev.restart()
+    assert b"ZEBRA" not in stored_bytes(home)

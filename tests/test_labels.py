@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.files import add_worktree, commit_all, write_files
 from tests.support.samples import MOOD, REFUND, TEAM, read_csv, write_csv
-from tests.support.session import refused
+from tests.support.session import refused, stored_bytes
 
 TEXT = "Refund my payment"  # the simulator says yes, and billing
 ASKED = {"refund": REFUND, "team": TEAM}
@@ -237,3 +237,58 @@ def test_labels_given_in_a_run_and_in_its_rerun_are_all_exported_and_evaluated(j
     assert jev.evaluate(f"reviews:{rerun['run_id']}")["counts"]["total"] == 2
     (line,) = map(json.loads, cli("eval", "export").stdout.splitlines())
     assert line["expected"] == {"refund": False, "team": "shipping"}
+
+
+def test_a_review_through_the_tool_is_the_agents_unless_it_says_otherwise(jev):
+    run = _map(jev)
+    _review(jev, run, **SHIPPING)
+    result = jev.call("jev_review", run_id=run["run_id"], items=[{"ref": "1", "expected": {"team": "technical"}}])
+    assert (result["by"], _teams(jev, run)) == ("agent", ["shipping"])
+
+
+def test_a_null_verdict_beside_a_note_withdraws_nothing(jev):
+    run = _map(jev)
+    _review(jev, run, **SHIPPING)
+    _review(jev, run, verdict=None, note="Checked again")
+    assert _teams(jev, run) == ["shipping"]
+
+
+def test_labelling_a_text_in_one_project_neither_meets_nor_withdraws_its_label_in_another(jev, project, tmp_path):
+    first = _map(jev)
+    _review(jev, first, **SHIPPING)
+    (other := tmp_path / "other").mkdir()
+    _move_to(jev, other)
+    second = _map(jev)
+    assert "person_labels_kept" not in _review(jev, second, "agent", expected={"team": "technical"})
+    assert _teams(jev, second) == ["technical"]
+    _review(jev, second, "agent", verdict=None)
+    _move_to(jev, project)
+    assert _teams(jev, first) == ["shipping"]
+
+
+def test_a_tool_neither_reads_nor_reviews_nor_evaluates_another_projects_run(jev, tmp_path):
+    run = _map(jev)
+    _review(jev, run, **SHIPPING)
+    (other := tmp_path / "other").mkdir()
+    _move_to(jev, other)
+    for tool, arguments in (
+        ("jev_results", {"run_id": run["run_id"]}),
+        ("jev_review", {"run_id": _map(jev)["run_id"], "source": f"run:{run['run_id']}"}),
+        ("jev_eval", {"cases": f"reviews:{run['run_id']}"}),
+    ):
+        with refused("validation", "No call or run"):
+            jev.call(tool, **arguments)
+
+
+def test_a_repository_keeps_its_project_id_out_of_the_working_tree(jev, project):
+    commit_all(project)
+    _review(jev, _map(jev), **SHIPPING)
+    assert (project / ".git" / "jev-project-id").exists()
+    assert [path.name for path in project.iterdir()] == [".git"]
+
+
+def test_a_secret_in_a_note_is_not_stored(jev, home):
+    _review(jev, _map(jev), note="It came from postgres://app:hunter2pass@db/main")
+    jev.restart()
+    assert b"It came from" in stored_bytes(home)
+    assert b"hunter2pass" not in stored_bytes(home)

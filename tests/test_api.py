@@ -8,6 +8,7 @@ from jev_plugin.api.failures import retry_after_s
 from jev_plugin.api.replies import Reply
 from jev_plugin.model.answers import Answer, decode_answer
 from jev_plugin.model.checks import check_questions
+from jev_plugin.model.tokens import estimate_tokens
 from jev_plugin.simulator import Simulator
 from jev_plugin.simulator.validation import Refusal, typed_refusal
 from tests.support.samples import MOOD, REFUND, STATE, TEAM
@@ -190,3 +191,17 @@ def test_another_model_on_this_machine_is_free_never_packed_and_cached_by_whole_
     jev.ask(STATE, {"a": REFUND, "b": MOOD})
     assert list(api.received[-1][1]["questions"]) == ["a", "b"]
     assert jev.map(None, {"a": REFUND}, items=["x", "y"], layout="packed")["layout"]["used"] == "single"
+
+
+def test_another_model_gets_a_long_item_in_chunks_of_up_to_two_thousand_tokens(jev, api, project):
+    api.version = "nimble"
+    (project / "long.md").write_text("".join(f"some words on line {n}\n" for n in range(1000)), encoding="utf-8")
+    assert jev.map("long.md", {"q": REFUND}, model="nimble")["counts"]["judged"] == 1
+    assert max(estimate_tokens(body["state"]["item"]["text"]) for _, body in api.received) <= 2000
+
+
+def test_a_request_to_this_machine_goes_through_no_proxy(jev, api):
+    with Simulator() as proxy:
+        jev.restart(http_proxy=proxy.url, no_proxy="")
+        jev.ask(STATE, {"q": REFUND})
+        assert (proxy.totals.connections, api.totals.requests) == (0, 1)

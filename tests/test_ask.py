@@ -211,3 +211,10 @@ def test_thresholds_decide_an_ask_as_they_decide_a_map(jev, cli, project):
     assert (answer["noul"] > 0.5, answer["gate"], answer["decision"]) == (True, "rejected", False)
     assert jev.results(jev.map(None, set="refunds", items=[{"text": LIKELY}]))["items"][0]["answer"] is False
     assert "refund: no  (rejected)" in cli("ask", "--state", LIKELY, "--set", "refunds").stdout
+
+
+def test_a_sets_model_and_context_are_sent(jev, api, project):
+    write_set(project, f"model: jev-1.13.0\ncontext: Our policy\nquestions: {{team: {TEAM}}}\n")
+    jev.ask(STATE, set="refunds", cache=False)
+    jev.map(None, set="refunds", items=[STATE], cache=False)
+    assert {(body["model"], body["state"]["context"]) for _, body in api.received} == {("jev-1.13.0", "Our policy")}

@@ -80,3 +80,67 @@ def test_a_running_server_reports_a_bad_setting_and_follows_its_repair(serve, ap
         server.call("jev_ask", state=STATE, questions={"q": REFUND})
     _save(home, "TYPESAFE_API_KEY=the-right-key\n")
     assert server.call("jev_ask", state=STATE, questions={"q": REFUND})["answers"]["q"]["noul"] > 0.5
+
+
+def test_the_environment_wins_over_the_homes_file_unless_it_is_blank(jev, home):
+    _save(home, "JEV_DAILY_BUDGET_USD=2\n")
+    for given, budget in (("3", 3), (" ", 2)):
+        jev.restart(JEV_DAILY_BUDGET_USD=given)
+        assert jev.usage()["budget"]["daily_usd"] == budget
+
+
+@pytest.mark.parametrize(("name", "database"), [("JEV_HOME", "moved/jev.db"), ("TYPESAFE_DB", "moved")])
+def test_the_home_or_the_database_can_be_moved(jev, home, tmp_path, name, database):
+    jev.restart(**{name: tmp_path / "moved"})
+    jev.ask(STATE, {"q": REFUND})
+    assert ((tmp_path / database).is_file(), (home / "jev.db").exists()) == (True, False)
+
+
+def test_the_model_may_be_set_under_either_name(jev, api):
+    jev.restart(TYPESAFE_MODEL="jev-1.13.0")
+    jev.ask(STATE, {"q": REFUND})
+    assert api.received[-1][1]["model"] == "jev-1.13.0"
+
+
+def test_typesafes_key_never_goes_to_another_provider_wherever_it_is_kept(jev, api, home, tmp_path):
+    (tmp_path / "key").write_text("from-the-file", encoding="utf-8")
+    _save(home, "TYPESAFE_API_KEY=from-the-home\n")
+    _save(home.with_name(".jev-bridge"), "TYPESAFE_API_KEY=from-the-bridge\n")
+    jev.restart(
+        JEV_PROVIDER="openrouter",
+        TYPESAFE_API_URL=f"{api.url}/api/v1",
+        JEV_PLUGIN_API_KEY="from-the-option",
+        TYPESAFE_API_KEY_FILE=tmp_path / "key",
+    )
+    jev.ask(STATE, {"q": REFUND})
+    assert "authorization" not in api.received[-1][0]
+
+
+def test_an_attempt_gets_ten_seconds_and_the_first_retry_waits_half_of_one(monkeypatch):
+    monkeypatch.delenv("TYPESAFE_BACKOFF_INITIAL_MS")
+    settings = Settings.load()
+    assert (settings.timeout_s, settings.backoff_initial_s) == (10, 0.5)
+
+
+def test_jev_bridges_key_is_found_in_a_home_that_was_moved(jev, api, tmp_path):
+    api.key = "the-bridges-key"
+    _save(tmp_path / "bridge", f"TYPESAFE_API_KEY={api.key}\n")
+    jev.restart(JEV_BRIDGE_HOME=tmp_path / "bridge")
+    assert jev.ask(STATE, {"q": REFUND})["answers"]
+
+
+def test_key_set_saves_the_chosen_providers_key_and_keeps_the_other_lines(cli, home):
+    _save(home, "TYPESAFE_API_KEY=first\n")
+    cli("key", "set", stdin="second", JEV_PROVIDER="openrouter")
+    assert (home / ".env").read_text(encoding="utf-8").split() == [
+        "TYPESAFE_API_KEY=first",
+        "OPENROUTER_API_KEY=second",
+    ]
+
+
+def test_the_number_of_retries_can_be_set(jev, api):
+    api.faults.choose = lambda _: "reset"
+    jev.restart(TYPESAFE_MAX_RETRIES=0)
+    with refused("network"):
+        jev.ask(STATE, {"q": REFUND})
+    assert api.totals.requests == 1

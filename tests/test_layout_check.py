@@ -74,3 +74,46 @@ def test_a_small_sample_cannot_approve_packing_for_the_full_run(jev, api, projec
     assert jev.map("t.csv", ASKED, limit=size)["layout"]["used"] == "packed"
     api.faults.distort = lambda answer, is_packed: answer | {"noul": 1 - answer["noul"]} if is_packed else answer
     assert jev.map("t.csv", ASKED)["layout"]["used"] == "single"
+
+
+def _notes(count, words=1):
+    return [f"{n}{' note' * words}" for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("count", "words", "layout"), [(199, 1, "single"), (200, 1, "packed"), (200, 700, "packed"), (200, 1400, "single")]
+)
+def test_packing_starts_at_two_hundred_items_on_which_it_saves_a_fifth(jev, count, words, layout):
+    assert jev.map(None, ASKED, items=_notes(count, words), dry_run=True)["layout"]["used"] == layout
+
+
+@pytest.mark.parametrize(("flips", "alone", "layout"), [(2, 0.71, "single"), (2, 0.69, "packed"), (1, 0.99, "packed")])
+def test_two_answers_that_flip_by_four_tenths_are_harm(jev, api, flips, alone, layout):
+    api.faults.distort = lambda answer, is_packed: (
+        answer | {"noul": 0.3 if is_packed else alone} if answer["noul"] > 0.5 else answer
+    )
+    items = _notes(200) + [f"refund my payment {n}" for n in range(flips)]
+    assert jev.map(None, ASKED, items=items)["layout"]["used"] == layout
+
+
+@pytest.mark.parametrize(("packed", "layout"), [(0.75, "single"), (0.77, "packed")])
+def test_a_shift_of_four_hundredths_is_harm(jev, api, packed, layout):
+    api.faults.distort = lambda answer, is_packed: answer | {"noul": packed if is_packed else 0.8}
+    assert jev.map(None, ASKED, items=_notes(200))["layout"]["used"] == layout
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"questions": {"q": REFUND | {"instructions": "Is it late?"}}},
+        {"fields": ["other"]},
+        {"items": [{"text": text} for text in _notes(200, words=200)]},
+        {"model": "jev-1.13.0-simulated"},
+    ],
+    ids=["questions", "fields", "size", "model"],
+)
+def test_a_verdict_does_not_pass_to_other_work(jev, change):
+    work = {"questions": ASKED, "fields": ["text"], "items": [{"text": text, "other": text} for text in _notes(200)]}
+    jev.map(**work)
+    assert jev.map(**work, dry_run=True)["layout"]["check"]["remembered"]
+    assert "check" not in jev.map(**work | change, dry_run=True)["layout"]

@@ -1,5 +1,7 @@
 """A result file is never replaced by one that holds less."""
 
+import json
+
 import pytest
 
 from tests.support.samples import REFUND, TEAM, read_csv, tickets, write_csv, write_tickets
@@ -72,3 +74,9 @@ def test_a_correction_that_was_withdrawn_no_longer_holds_the_file(jev, project, 
 def test_a_deleted_file_may_be_written_with_anything(jev, project, corrected):
     (project / "out.csv").unlink()
     assert jev.map("t.csv", {"team": TEAM}, out="out.csv", limit=1)["out"] == "out.csv"
+
+
+def test_a_complete_run_whose_file_was_not_replaced_has_exit_status_one(cli, project, corrected):
+    (project / "set.json").write_text(json.dumps({"questions": ASKED, "context": "A new policy"}), encoding="utf-8")
+    run = json.loads(cli("map", "t.csv", "--set", "set.json", "--out", "out.csv", "--json", status=1).stdout)
+    assert (run["status"], "out" in run) == ("complete", False)

@@ -1,9 +1,11 @@
 import re
+import subprocess
 
 import httpx
 from playwright.sync_api import expect
 
 from tests.support.browser import dashboard, opened
+from tests.support.mcp_client import JEV
 from tests.support.samples import REFUND, TEAM
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"> refund"
@@ -98,3 +100,10 @@ def test_only_the_page_that_holds_the_token_gets_in():
 def test_it_exits_when_idle():
     with dashboard("--idle-minutes", "0.01") as (process, _):
         assert process.wait(20) == 0
+
+
+def test_by_default_it_waits_an_idle_hour():
+    with subprocess.Popen([JEV, "ui", "--no-open"], stdout=subprocess.PIPE, encoding="utf-8") as process:
+        line = process.stdout.readline()
+        process.kill()
+    assert "after 60 idle minutes" in line

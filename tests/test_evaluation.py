@@ -105,3 +105,10 @@ def test_an_exports_answers_are_not_sent_even_without_its_status_column(jev, pro
     (project / "set.json").write_text(json.dumps({"refund": REFUND}), encoding="utf-8")
     write_csv(project / "t.csv", [["text", "jev_refund", "refund"], [STATE, "yes", "no"]])
     assert jev.evaluate("t.csv", set="set.json")["columns_sent"] == "text"
+
+
+def test_an_evaluation_asks_afresh_by_default(jev, api, project):
+    cases = _write_lines(project / "c.jsonl", [_case("a")])
+    for _ in range(2):
+        jev.call("jev_eval", cases=cases)
+    assert api.totals.requests == 2

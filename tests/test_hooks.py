@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from jev_plugin.model.tokens import estimate_tokens
 from jev_plugin.simulator.validation import Refusal
 from tests.support.installing import ROOT
 from tests.support.samples import write_tickets
@@ -67,3 +68,16 @@ def test_the_start_hook_says_one_line_only_when_something_is_wrong(
     given = os.environ | {"PATH": str(tmp_path), "CLAUDE_PLUGIN_DATA": str(tmp_path)} | environment
     said = subprocess.check_output([shutil.which("sh"), ROOT / "hooks" / "session-start.sh"], env=given)
     assert words in json.loads(said)["systemMessage"] if words else said == b""
+
+
+def test_the_hint_starts_at_forty_kilobytes(serve, project):
+    server = serve()
+    for size, has_hint in ((39_999, False), (40_000, True)):
+        (path := project / f"{size}.log").write_bytes(b"x" * size)
+        assert bool(_advice(server, "hook_large_read", path=str(path), session="s")) == has_hint
+
+
+def test_the_web_screen_pays_for_the_first_sixty_four_thousand_tokens_only(serve, api):
+    page = "".join(f"A recipe for soup, step {n}\n" for n in range(12_000))
+    _advice(serve(JEV_SCREEN_WEB="1"), "hook_screen_web", response=page)
+    assert 55_000 < sum(estimate_tokens(body["state"]["page"]) for _, body in api.received) <= 64_000

@@ -292,3 +292,11 @@ def test_a_secret_in_a_note_is_not_stored(jev, home):
     jev.restart()
     assert b"It came from" in stored_bytes(home)
     assert b"hunter2pass" not in stored_bytes(home)
+
+
+@pytest.mark.parametrize("later_history", ["meta", "full"])
+def test_a_label_that_was_stored_without_text_holds_beside_another_question(jev, later_history):
+    jev.restart(TYPESAFE_HISTORY="meta")
+    _review(jev, _map(jev, {"team": TEAM}), **SHIPPING)
+    jev.restart(TYPESAFE_HISTORY=later_history)
+    assert jev.results(_map(jev), question="team", filter="corrected")["total"] == 1

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from jev_plugin.model.answers import Answer, encode_answers
-from jev_plugin.model.questions import Noul
-from jev_plugin.runs.layout_check import LayoutChecker
+from jev_plugin.model.questions import Choice, Noul
+from jev_plugin.runs.layout_check import LayoutChecker, compare_layouts
 from tests.support.samples import REFUND, write_tickets
 
 RUNS = 100
@@ -117,3 +117,13 @@ def test_a_verdict_does_not_pass_to_other_work(jev, change):
     jev.map(**work)
     assert jev.map(**work, dry_run=True)["layout"]["check"]["remembered"]
     assert "check" not in jev.map(**work | change, dry_run=True)["layout"]
+
+
+def test_a_flip_of_exactly_the_documented_size_counts():
+    assert compare_layouts([[(Answer.of_noul(0.3), Answer.of_noul(0.7))]] * 2).verdict == "differs"
+
+
+def test_no_more_than_96_are_asked_alone_however_many_kinds_of_answer_there_are():
+    checker = LayoutChecker({"q": Choice("Which?", dict.fromkeys(map(str, range(77))))}, range(1_000))
+    outcomes = [encode_answers([Answer(n % 77, 1, 1, (1,))]) for n in range(1_000)]
+    assert len(checker.choose(range(1_000), outcomes)) == 96

@@ -1,5 +1,6 @@
 """Nothing is spent past a cap, or without being reported."""
 
+import asyncio
 import math
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -205,3 +206,15 @@ def test_the_context_avoided_is_what_was_read_by_reference_less_the_calls_themse
     avoided = server.call("jev_usage")["context_avoided"]
     assert min(avoided["read_by_reference"], avoided["arguments_and_results"]) > 0
     assert avoided["estimated_tokens"] == avoided["read_by_reference"] - avoided["arguments_and_results"]
+
+
+def test_asks_side_by_side_reach_a_model_on_this_machine_one_at_a_time(jev, api):
+    arrivals = []
+    api.faults.choose = lambda _: arrivals.append(time.monotonic())
+    api.version, api.latency_s = "nimble", 0.1
+
+    async def ask_all():
+        await asyncio.gather(*(jev.session.ask(text, ASKED, model="nimble") for text in "abc"))
+
+    jev.run(ask_all())
+    assert arrivals[-1] - arrivals[0] > 0.15

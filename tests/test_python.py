@@ -254,5 +254,11 @@ def test_values_from_a_frame_serve_as_options_questions_states_and_labels(python
     assert api.received[-1][1]["state"] == {"on": "2026-12-01T00:00:00", "n": 1}
     with refused("validation", "items.0.photo"):
         python.map([{"photo": b"\\xff"}], ASKED)
-    with refused("validation", "id"):
-        python.run(run)
+    for mistake in (
+        lambda: python.run(run),
+        lambda: run.to_records(7),
+        lambda: run.summary("x"),
+        lambda: run.export(None),
+    ):
+        with refused("validation"):
+            mistake()

@@ -116,6 +116,7 @@ def test_a_heading_that_spans_columns_joins_the_names_under_it():
         ("# made today\ntag,note,extra\n#love,nice\n#food,good,x\n", ["tag", "note", "extra"], 2),
         ('date,note\n2024-01-01,"Called\n2024-01-02, again"\n2024-02-01,ok\n', ["date", "note"], 2),
         ("id,text\na,\nb,Late\nc,\nd,\n", ["id", "text"], 4),
+        ("Details,,Money,\nid,name,net,tax\n1,Ann,5,1\n2,Bob,6,1\n", ["id", "name", "net", "tax"], 2),
         ("Sales,,\nRegion,2025,2026\nNorth,1,2\nSouth,3,4\n", ["Region", "2025", "2026"], 2),
         ("Staff 2026\nBody,Count,Pay,,\nA,1,2,3,4\nB,5,6,7,8\n", ["Body", "Count", "Pay", "column_4", "column_5"], 2),
     ],

@@ -150,6 +150,7 @@ class Answerer:
             tokens,
             job.is_bulk,
             retries_timeouts=not request.is_packed,  # a pack is made smaller instead
+            goes_alone=self.endpoint.runs_locally(version),
             notify=job.notify,
             before_attempt=lambda delivery: self.budget.cover(hold, delivery.unanswered + 1),
         )

@@ -6,6 +6,7 @@ import random
 import re
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -46,6 +47,7 @@ class Delivery:
     tokens: float = 0
     is_bulk: bool = False
     retries_timeouts: bool = True
+    goes_alone: bool = False  # a model on this machine takes one request at a time, and some crash on more
     notify: Notify | None = None
     before_attempt: Callable[["Delivery"], Awaitable[None]] | None = None  # it may refuse, by raising
     queued_s: float = 0
@@ -60,6 +62,7 @@ class Client:
         self.pacer = Pacer(settings.requests_per_s, settings.tokens_per_s)
         self._connections: Connections | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._alone = asyncio.Lock()
         self._last_success = 0.0
 
     def require_key(self) -> str | None:
@@ -69,13 +72,16 @@ class Client:
         return key.value if key else None
 
     async def ask(self, body: bytes, delivery: Delivery) -> Reply:
-        response = await self._send(self.endpoint.url, body, delivery)
+        self._join_running_loop()
+        async with self._alone if delivery.goes_alone else nullcontext():
+            response = await self._send(self.endpoint.url, body, delivery)
         return Reply.parse(response.body, request_id_of(response.headers))
 
     async def models(self) -> list[Model]:
         if self.endpoint.models_url is None:
             note = "This provider has no model list; this is the default model."
             return [Model(self.endpoint.model_name(None), note, release_date="")]
+        self._join_running_loop()
         response = await self._send(self.endpoint.models_url, None, Delivery(Attempts()))
         try:
             body = json.loads(response.body)
@@ -99,11 +105,10 @@ class Client:
     def _join_running_loop(self) -> None:
         """Connections and locks belong to one event loop, and each `asyncio.run` makes another."""
         if self._loop is not asyncio.get_running_loop():
-            self._loop, self._connections = asyncio.get_running_loop(), None
+            self._loop, self._connections, self._alone = asyncio.get_running_loop(), None, asyncio.Lock()
             self.pacer = Pacer(self._settings.requests_per_s, self._settings.tokens_per_s)
 
     async def _send(self, url: str, body: bytes | None, delivery: Delivery) -> "Response":
-        self._join_running_loop()
         key = self.require_key()
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         started, retries = time.monotonic(), 0

@@ -35,7 +35,7 @@ class Dispatcher:
         self._next: deque[Batch] = deque()  # these go before the rest
         self._second_round: list[Batch] | None = []  # None once that round has begun
         self._running: set[asyncio.Task[Sent]] = set()
-        # A model on this machine takes one request at a time, and some crash on more.
+        # A model on this machine takes one request at a time. More would only queue ahead of an ask.
         self._width = 1 if answerer.endpoint.runs_locally(plan.version) else MOST_IN_FLIGHT
         self._largest_pack = len(plan.texts)
         self._answered_at: dict[int, float] = {}  # when a pack of each size last got through

@@ -38,6 +38,7 @@ class LayoutChecker:
         kinds = sum(2 * len(question.outcomes) for question in questions.values())
         self._wanted_of_each_kind = max(_FLIPS_THAT_SHOW_HARM, _SAMPLE_BY_ANSWER // kinds)
         self._taken: Counter[tuple[int, int, bool]] = Counter()
+        self._room = _LARGEST_SAMPLE - _BLIND_SAMPLE
         self._well_covered: set[str] = set()
         self._packed: dict[int, list[Answer]] = {}
         self._pairs: list[list[Pair]] = []
@@ -62,7 +63,7 @@ class LayoutChecker:
         return compare_layouts(self._pairs)
 
     def _takes(self, outcome: str) -> bool:
-        if len(self._packed) >= _LARGEST_SAMPLE:
+        if not self._room:
             return False
         answers = enumerate(decode_answers(outcome))
         kinds = [(question, answer.pick, answer.certainty < UNCERTAIN_BELOW) for question, answer in answers]
@@ -70,6 +71,7 @@ class LayoutChecker:
             self._well_covered.add(outcome)
             return False
         self._taken.update(kinds)
+        self._room -= 1
         return True
 
 
@@ -87,7 +89,7 @@ def compare_layouts(items: Sequence[Sequence[Pair]]) -> LayoutCheck:
 def _is_confident_flip(pair: Pair) -> bool:
     packed, single = pair
     distance = max(abs(a - b) for a, b in zip(packed.distribution, single.distribution, strict=True))
-    return packed.pick != single.pick and distance >= _FLIP_DISTANCE
+    return packed.pick != single.pick and round(distance, 6) >= _FLIP_DISTANCE
 
 
 def _changes(pairs: Sequence[Pair]) -> Iterator[list[float]]:

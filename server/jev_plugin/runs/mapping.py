@@ -140,6 +140,9 @@ class MapJob:
                     recording.run, msgspec.structs.replace(details, layout=pipeline.layout), item_count
                 )
                 store.labels.adopt_textless(recording.run, job.caller.project)
+                store.labels.adopt_wordings(
+                    store.history.wordings_of(store.history.get(job.id, None)), details.wordings
+                )
                 if self._spec.paths and self._workspace.confined:
                     store.ledger.add_context(read_tokens=finisher.paid_tokens)
 
@@ -220,7 +223,7 @@ class MapJob:
         )
         return RunDetails(
             thresholds=self._thresholds,
-            wordings=store.history.wordings_of(store.history.get(self._job.id, None)),
+            wordings=[store.db.fingerprint(question.wire).hex() for question in self._builder.questions.values()],
             context_hash=store.db.fingerprint(self._builder.context_json).hex(),
             unit=source.unit,
             encoding=description.encoding or None,

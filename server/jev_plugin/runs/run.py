@@ -8,12 +8,12 @@ from typing import Any
 
 import msgspec
 
-from jev_plugin.errors import JevError
+from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json
 from jev_plugin.model.conditions import record_filter
 from jev_plugin.model.decisions import Judgment
 from jev_plugin.model.items import SourceDescription, SourceSpec
-from jev_plugin.model.options import ResultsOptions
+from jev_plugin.model.options import MapOptions, ResultsOptions
 from jev_plugin.model.questions import Questions
 from jev_plugin.model.results import Counts, Layout, Page, RunStatus, RunSummary
 from jev_plugin.privacy.masking import Masker
@@ -87,7 +87,7 @@ class Run:
         stored = self._opened.reopened()
         text, tally = stored.details.text, stored.tally
         names = stored.names[:_MOST_QUESTIONS_SUMMARISED] if tally.counts.judged else []
-        top = self.top if top is None else top
+        top = self.top if top is None else MapOptions(top=top).top
         return RunSummary(
             run_id=self.id,
             status=stored.status,
@@ -115,6 +115,8 @@ class Run:
 
     def export(self, path: str | os.PathLike[str]) -> str:
         """Writes every item to a .csv, .tsv, .xlsx or .jsonl file, and returns its name."""
+        if not path:
+            raise invalid("export needs the path of a .csv, .tsv, .xlsx or .jsonl file.")
         return self.results(out=path).out or ""
 
     def to_records(self, where: str | Sequence[str] = ()) -> list[Json]:
@@ -122,7 +124,9 @@ class Run:
         stored = self._opened.reopened()
         source = self._source_again(stored)
         columns = Columns(stored, has_own_values=source is not None)
-        matches = record_filter([where] if isinstance(where, str) else where, columns.names, columns.decisions)
+        matches = record_filter(
+            where if isinstance(where, list | tuple) else [where] if where else [], columns.names, columns.decisions
+        )
         records = []
         for batch in Join(stored, source):
             own_cells = zip(*columns.own_columns(batch), strict=True)

@@ -127,6 +127,13 @@ def _looks_like_data(cells: list[str]) -> bool:
     return has_number(cells[:1]) or 2 * len(numbers) > len(filled)
 
 
+def _is_header_over_figures(names: list[str], rows: list[list[str]]) -> bool:
+    """Every name is filled and has no digit, and one column holds nothing but numbers."""
+    are_names = all(name.strip() and not re.search(r"\d", name) for name in names[: width(names)])
+    columns = zip(*rows, strict=False)
+    return are_names and len(rows) > 1 and any(all(map(NUMBER.fullmatch, column)) for column in columns)
+
+
 def _has_unnamed_columns(sample: list[GridRow], named: int, usual: int) -> bool:
     """Whether the first row is a header that leaves some columns unnamed, and not a title of several cells."""
     if len(sample) < 2 or named < 2 or 2 * named < usual:
@@ -134,6 +141,8 @@ def _has_unnamed_columns(sample: list[GridRow], named: int, usual: int) -> bool:
     (line, cells), (next_line, next_cells) = sample[:2]
     if next_line > line + 1:
         return False  # a blank line sets it apart
+    if width(next_cells) == usual and _is_header_over_figures(next_cells, [cells for _, cells in sample[2:]]):
+        return False  # it only groups the names below it
     has_date = any(map(_DATE.search, cells))
     if named == 2:
         return not (has_date or any(map(_NUMBERED.search, cells)))

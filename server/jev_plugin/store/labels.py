@@ -1,5 +1,7 @@
 """Labels: what is known about one text under one question, in one project. They outlive the run that they came from."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from jev_plugin.model.decisions import Truth
@@ -123,6 +125,19 @@ class Labels:
             terms,
         )[0]
         return StrandedLabels(count, run_id) if count else None
+
+    def adopt_wordings(self, old_wordings: Sequence[str], new_wordings: Sequence[str]) -> None:
+        """Without its text, format 1 knew a question only as one of a set. A run of the same set gives its wording."""
+        for old, new in zip(old_wordings, new_wordings, strict=True):
+            terms = {"old": old, "new": new}
+            if old != new and self._db.value("SELECT 1 FROM runs WHERE instr(details, :old) LIMIT 1", terms):
+                self._db.change(
+                    "UPDATE runs SET details = replace(details, :old, :new) WHERE instr(details, :old)", terms
+                )
+                for table in ("labels", "replaced_labels", "output_corrections"):
+                    self._db.change(
+                        f"UPDATE OR IGNORE {table} SET wording = :new WHERE wording = :old AND context != ''", terms
+                    )
 
     def adopt_textless(self, run: int, project: str) -> None:
         """Format 1 had no subjects, and a label that was stored without its text could not be given one.

@@ -124,9 +124,8 @@ class Run:
         stored = self._opened.reopened()
         source = self._source_again(stored)
         columns = Columns(stored, has_own_values=source is not None)
-        matches = record_filter(
-            where if isinstance(where, list | tuple) else [where] if where else [], columns.names, columns.decisions
-        )
+        conditions = where if isinstance(where, list | tuple) else [str(where)]
+        matches = record_filter(conditions, columns.names, columns.decisions)
         records = []
         for batch in Join(stored, source):
             own_cells = zip(*columns.own_columns(batch), strict=True)

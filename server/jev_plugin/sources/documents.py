@@ -8,7 +8,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from jev_plugin.errors import JevError, invalid
@@ -20,8 +20,7 @@ STDIN = "stdin"
 # Text is decoded a block at a time, because no other thread runs during one call.
 _BLOCK_CHARACTERS = 2**15
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
-_SAMPLE_BYTES = 2**16
-_SAMPLE_STEP = 2**12
+_SAMPLE_LINES = 16
 _PACKED_NAME = re.compile(r"(?<!\.tar)\.gz$", re.IGNORECASE)  # an archive could hold a credential file
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _GZIP_SIGNATURE = b"\x1f\x8b"
@@ -115,12 +114,10 @@ class Document:
             yield lines
 
     def _sample(self) -> bytes:
-        """ASCII says nothing about an encoding, so the detector is shown the lines where the text stops being that."""
+        """ASCII says nothing about an encoding, and a few other lines say enough. Later damage cannot mislead."""
         data = self.data
         if b"\0" not in data:  # binary files and UTF-16 have no such lines
-            starts = range(0, len(data), _SAMPLE_STEP)
-            start = next((at for at in starts if not data[at : at + _SAMPLE_STEP].isascii()), len(data))
-            data = data[start : data.find(b"\n", start + _SAMPLE_BYTES) + 1 or None]
+            data = b"".join(islice((line for line in io.BytesIO(data) if not line.isascii()), _SAMPLE_LINES))
         return data.replace(b"\x1b", b" ")  # the escape character of a coloured log would make it count as binary
 
     def _open(self, newline: str | None) -> io.TextIOWrapper:

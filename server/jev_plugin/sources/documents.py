@@ -21,6 +21,7 @@ STDIN = "stdin"
 _BLOCK_CHARACTERS = 2**15
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[A-Za-z]")
 _SAMPLE_LINES = 16
+_MOST_COMPRESSION = 200  # real sheets reach about 20
 _PACKED_NAME = re.compile(r"(?<!\.tar)\.gz$", re.IGNORECASE)  # an archive could hold a credential file
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _GZIP_SIGNATURE = b"\x1f\x8b"
@@ -166,6 +167,13 @@ def printable_name(name: str) -> str:
 
 def without_colour(text: str) -> str:
     return _COLOUR.sub("", text) if "\x1b" in text else text
+
+
+def check_archive(name: str, packed: int, unpacked: int, *, limit: int, harmless: int, save_as: str) -> None:
+    """Refuses a zip file that would swell. Up to `harmless` bytes, it may do so by any factor."""
+    check_size(f"{name}, unpacked,", unpacked, limit)
+    if unpacked > max(harmless, _MOST_COMPRESSION * packed):
+        raise JevError("too_large", f"{name} unpacks to over {_MOST_COMPRESSION} times its size. Save it as {save_as}.")
 
 
 def check_size(name: str, size: int, limit: int = MAX_FILE_BYTES) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from jev_plugin.sources.documents import without_colour
 from jev_plugin.sources.headers import GridRow
-from jev_plugin.sources.tables import ROW_OF_TOTALS, ROW_OF_UNITS, Table, TableRow
+from jev_plugin.sources.tables import HIDDEN_ROW, ROW_OF_TOTALS, ROW_OF_UNITS, Table, TableRow
 
 EMPTY_ONCE_MASKED = "empty once masked"
 STATUS = "jev_status"
@@ -18,7 +18,7 @@ STATUS = "jev_status"
 FORMULA = re.compile(r"'*(?:\s*[=@]|[\t\r]|\s*[-+](?![\d.,]*\d(?:[eE][-+]?\d+)?%?$))")
 
 # These were skipped because of their neighbours, which an export no longer shows. The first is a private key's body.
-_STAYS_SKIPPED = (EMPTY_ONCE_MASKED, ROW_OF_UNITS, ROW_OF_TOTALS, "hidden row")
+_STAYS_SKIPPED = (EMPTY_ONCE_MASKED, ROW_OF_UNITS, ROW_OF_TOTALS, HIDDEN_ROW)
 _FILE_IN_A_CELL = '{"path":'
 _REF_OF_A_ROW = re.compile(r"(stdin|.+\.\w+(#.+)?):\d+(#\d+)?")
 _REF_OF_A_LINE = re.compile(r"(?<!\.json)(?<!\.jsonl)(?<!\.ndjson):\d+$", re.IGNORECASE)
@@ -47,7 +47,7 @@ def as_first_mapped(table: Table, *, has_fields: bool) -> Table:
     """A CSV or xlsx export, with each row sent or skipped as it was at first. Any other table is left as it is."""
     if not table.is_grid or STATUS not in table.columns:
         return table
-    first = next(table.batches, [])
+    first = table.first_rows()
     own = without_answers(table.columns)
     has_our_refs = own[:1] == ["ref"] and bool(first) and _is_our_ref(first[0].value)
     is_of_texts = has_our_refs and own == ["ref", "item"] and not has_fields
@@ -60,10 +60,11 @@ def as_first_mapped(table: Table, *, has_fields: bool) -> Table:
                 row.verbatim = _item_in_cell(row.value["ref"], row.value["item"])
         return rows
 
+    unsent = [*table.unsent_by_default, "ref"] if has_our_refs else table.unsent_by_default
     return replace(
         table,
-        batches=map(restored, chain([first], table.batches)),
-        unsent_by_default=[*table.unsent_by_default, *["ref"] * has_our_refs],
+        batches=map(restored, table.batches),
+        unsent_by_default=unsent,
         is_grid=not is_of_texts,
     )
 

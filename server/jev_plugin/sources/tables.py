@@ -16,6 +16,7 @@ from jev_plugin.sources.records import in_batches
 SAMPLE_ROWS = 200
 ROW_OF_UNITS = "row of units"
 ROW_OF_TOTALS = "row of totals"
+HIDDEN_ROW = "hidden row"
 _UNIT = re.compile(r"[$€£¥%]|[(\[]\D{1,8}[)\]]|USD|EUR|GBP|JPY|k?[gm]|[cm]m|m?s|min|°[CF]")
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?|summe|合計", re.IGNORECASE)
 _CODE_FENCE = re.compile(r"```\w*")
@@ -49,6 +50,12 @@ class Table:
     @property
     def rows(self) -> Iterator[TableRow]:
         return chain.from_iterable(self.batches)
+
+    def first_rows(self) -> list[TableRow]:
+        """The first batch, which `batches` still gives afterwards."""
+        first = next(self.batches, [])
+        self.batches = chain([first], self.batches)
+        return first
 
 
 def table_of(

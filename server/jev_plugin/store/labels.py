@@ -153,12 +153,8 @@ class Labels:
                         SELECT DISTINCT text_hash AS old, subject AS new FROM run_answers
                         WHERE run = :run AND text_hash != subject AND text_hash IN ({textless}))"""
         if self._db.value(f"{found} SELECT count(*) FROM found", terms):
-            for table in (
-                "run_answers",
-                "output_corrections",
-                "replaced_labels",
-                "labels",
-            ):  # labels last: `found` reads them
+            # Labels go last, because `found` reads them.
+            for table in ("run_answers", "output_corrections", "replaced_labels", "labels"):
                 self._db.change(
                     f"{found} UPDATE OR IGNORE {table} SET subject = new FROM found WHERE subject = old", terms
                 )

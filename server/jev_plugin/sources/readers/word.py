@@ -9,13 +9,12 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml.ElementTree import parse
 
-from jev_plugin.errors import JevError, invalid
-from jev_plugin.sources.documents import Document, check_size
+from jev_plugin.errors import invalid
+from jev_plugin.sources.documents import Document, check_archive
 from jev_plugin.sources.readers.files import check_text_size, file_record
 from jev_plugin.sources.records import Record
 
 MAX_UNPACKED_BYTES = 64 * 2**20  # of the parts that hold text, which leaves out images
-_MOST_COMPRESSION = 200
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"  # an encrypted document has the container of the old .doc
 _PARTS = ("header", "document", "footnotes", "endnotes", "footer")  # in the order that they are sent
 _PART_NAME = re.compile(rf"word/({'|'.join(_PARTS)})\d*\.xml")
@@ -56,11 +55,7 @@ def _text_parts(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 
 def _check_unpacked_size(document: Document, parts: list[zipfile.ZipInfo]) -> None:
     unpacked = sum(part.file_size for part in parts)
-    check_size(f"{document.name}, unpacked,", unpacked, MAX_UNPACKED_BYTES)
-    if unpacked > max(2**23, _MOST_COMPRESSION * len(document.data)):
-        raise JevError(
-            "too_large", f"{document.name} unpacks to over {_MOST_COMPRESSION} times its size. Save it as text."
-        )
+    check_archive(document.name, len(document.data), unpacked, limit=MAX_UNPACKED_BYTES, harmless=2**23, save_as="text")
 
 
 def _text_of_part(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> str:

@@ -17,10 +17,8 @@ def columns_to_send(table: Table, fields: Sequence[str], name: str) -> list[str]
     if not fields:
         own = [column for column in without_answers(table.columns) if column not in table.unsent_by_default]
         return own if table.is_grid or own != table.columns else []
-    first = next(table.batches, [])
-    table.batches = chain([first], table.batches)
     chosen = []
-    for column in match_fields(fields, table.columns, [row.value for row in first], name):
+    for column in match_fields(fields, table.columns, [row.value for row in table.first_rows()], name):
         chosen += [column, *(repeat for repeat, heading in table.repeats.items() if heading == column)]
     return list(dict.fromkeys(chosen))
 

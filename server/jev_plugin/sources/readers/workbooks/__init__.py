@@ -12,9 +12,8 @@ from jev_plugin.sources.headers import GridRow
 from jev_plugin.sources.readers.workbooks.merges import with_merged_values
 from jev_plugin.sources.readers.workbooks.xlsx import MAX_UNPACKED_BYTES, SheetRow, Workbook
 from jev_plugin.sources.records import in_batches
-from jev_plugin.sources.tables import Table, TableRow, table_of
+from jev_plugin.sources.tables import HIDDEN_ROW, Table, TableRow, table_of
 
-HIDDEN_ROW = "hidden row"
 _ROWS_COMPARED = 1_000
 _ROWS_NEAR_HEADER = 200
 

@@ -20,13 +20,12 @@ from openpyxl.utils.cell import range_boundaries
 from openpyxl.worksheet._reader import WorkSheetParser
 from openpyxl.xml.constants import ARC_STYLE, SHARED_STRINGS, SHEET_MAIN_NS
 
-from jev_plugin.errors import JevError, invalid
-from jev_plugin.sources.documents import Document, check_size
+from jev_plugin.errors import invalid
+from jev_plugin.sources.documents import Document, check_archive
 from jev_plugin.sources.headers import width
 from jev_plugin.sources.readers.workbooks.cell_text import NumberFormat, built_in_code, cell_text, number_format
 
 MAX_UNPACKED_BYTES = 512 * 2**20
-_MOST_COMPRESSION = 200  # real sheets reach about 20
 _MAX_ROWS = 1_048_576
 _MAX_COLUMNS = 16_384
 _BLOCK_BYTES = 2**16
@@ -133,11 +132,7 @@ class Workbook:
 
     def _check_unpacked_size(self, packed: int) -> None:
         unpacked = sum(member.file_size for member in self._archive.infolist())
-        check_size(f"{self.name}, unpacked,", unpacked, MAX_UNPACKED_BYTES)
-        if unpacked > max(2**24, _MOST_COMPRESSION * packed):
-            raise JevError(
-                "too_large", f"{self.name} unpacks to over {_MOST_COMPRESSION} times its size. Save it as CSV."
-            )
+        check_archive(self.name, packed, unpacked, limit=MAX_UNPACKED_BYTES, harmless=2**24, save_as="CSV")
 
     def _shared_strings(self, path: str) -> list[str]:
         """openpyxl undoes half of the escaping, after which a typed `_x000D_` cannot be told from a line break."""

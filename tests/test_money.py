@@ -112,6 +112,10 @@ def test_packs_that_time_out_are_made_smaller_and_their_possible_bill_is_reporte
     assert jev.usage()["possibly_billed_usd"] == pytest.approx(run["possibly_billed_usd"], rel=0.01)
 
 
+def test_a_run_whose_requests_were_all_answered_reports_no_possible_bill(jev):
+    assert "possibly_billed_usd" not in jev.map(None, ASKED, items=["a"])
+
+
 def test_requests_that_got_no_reply_count_against_a_runs_cap(jev, api, project):
     api.faults.choose = lambda body: "reset" if body["state"] != {"item": "Hello."} else None
     write_tickets(project / "t.csv", 100)

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.files import write_files
 from tests.support.samples import REFUND, TEAM, read_csv, write_tickets
+from tests.support.session import stored_bytes
 from tests.support.sources import mapped
 
 ASKED = {"q": REFUND}
@@ -89,3 +90,14 @@ def test_after_a_limit_the_skipped_filter_lists_what_the_counts_say(jev):
     run = jev.map(None, ASKED, items=["a", "", "b", "c"], limit=1)
     page = jev.results(run, filter="skipped")
     assert run["counts"]["skipped"] == page["total"] == len(page["items"]) == 3
+
+
+def test_a_secret_in_a_columns_name_is_neither_shown_nor_stored_but_is_exported(jev, project, home):
+    secret = "postgres://app:hunter2pass@db/main"
+    write_files(project, {"t.csv": f"text,{secret}\nLate,x\n"})
+    run = jev.map("t.csv", ASKED, out="now.csv")
+    assert "hunter2pass" not in json.dumps(run)
+    jev.restart()
+    assert b"hunter2pass" not in stored_bytes(home)
+    jev.results(run, out="later.csv")
+    assert [read_csv(project / name)[0][secret] for name in ("now.csv", "later.csv")] == ["x", "x"]

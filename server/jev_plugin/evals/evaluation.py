@@ -148,7 +148,7 @@ class EvalJob:
             status="partial" if summary.errors else "complete",
             counts=CaseCounts(summary.total, summary.passed, summary.failed, summary.errors),
             cost_usd=dollars(job.cost_usd),
-            possibly_billed_usd=dollars(job.unconfirmed_usd),
+            possibly_billed_usd=dollars(job.unconfirmed_usd) or 0,
             model=job.version,
             layout=layout,
             label_columns=file.label_columns,

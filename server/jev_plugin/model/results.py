@@ -13,7 +13,10 @@ RunStatus = Literal["running", "complete", "partial", "stopped", "killed", "prun
 
 
 class Result(msgspec.Struct, omit_defaults=True):
-    """A field that has its default is left out of the JSON, where it would only cost an agent's context."""
+    """A field that has its default is left out of the JSON, where it would only cost an agent's context.
+
+    A default of 0 does not match 0.0.
+    """
 
     def to_json(self) -> Json:
         return dict(msgspec.to_builtins(self))

@@ -7,11 +7,12 @@ from jev_plugin.model.questions import Noul
 from jev_plugin.runs.joining import ItemResult, Joined
 from jev_plugin.runs.stored_run import StoredRun
 from jev_plugin.sources.exported import STATUS
+from jev_plugin.sources.source import Source
 
 
 class Columns:
-    def __init__(self, run: StoredRun, *, has_own_values: bool) -> None:
-        """Without the user's own values, a column that was not sent is left out, or it would pass for empty."""
+    def __init__(self, run: StoredRun, source: Source | None) -> None:
+        """Without the source, a column that was not sent is left out, or it would pass for empty."""
         text = run.whole_text()
         self._has_ref = not run.details.is_one_table
         self._is_inline = run.details.unit == "item"
@@ -25,7 +26,11 @@ class Columns:
                 self._added.append(f"jev_{name}_gate")
         self._added.append(STATUS)
 
-        source_columns = text.columns if has_own_values else text.sent_columns or text.columns
+        source_columns, repeats = text.columns if source else text.sent_columns or text.columns, text.repeats
+        if source and text.has_masked_columns:
+            for _ in source.values():  # only the source has their real names, once it has been read to its end
+                pass
+            source_columns, repeats = source.columns, source.repeats
         # A source that is itself an export has earlier answers. Those to the same questions give way to the new.
         outdated = {*self._added, *(f"jev_{name}_gate" for name in run.names), "jev_ref"}
         self._source_columns = [name for name in source_columns if name not in outdated]
@@ -35,7 +40,7 @@ class Columns:
             own = ["jev_ref" if "ref" in own else "ref", *own]
         names = own + self._added
         self.names = [f"{name}_{n}" if name in names[n:] else name for n, name in enumerate(names, 1)]
-        self.headings = [text.repeats.get(name, name) for name in self.names]
+        self.headings = [repeats.get(name, name) for name in self.names]
 
     def own_columns(self, batch: Joined) -> list[list[Any]]:
         """A list of cells for each of the source's columns."""

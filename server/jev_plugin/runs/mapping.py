@@ -210,7 +210,8 @@ class MapJob:
 
     def _details(self, layout: Layout, *, is_sample: bool) -> RunDetails:
         options, spec, source, store = self._options, self._spec, self._source, self._store
-        description = source.describe()
+        description, columns = source.describe(), source.masked(source.columns)
+        has_masked_columns = columns != source.columns
         given = RunOptions(
             list(spec.paths),
             spec.unit,
@@ -238,11 +239,12 @@ class MapJob:
                 context=self._builder.context,
                 set=options.set,
                 options=given,
-                columns=source.columns,
+                columns=columns,
                 source=description,
                 masked=dict(self._masker.counts),
-                sent_columns=source.sent_columns,
-                repeats=source.repeats,
+                sent_columns=source.masked(source.sent_columns),
+                repeats={} if has_masked_columns else source.repeats,
+                has_masked_columns=has_masked_columns,
             ),
             separator=source.separator,
         )
@@ -252,7 +254,7 @@ class MapJob:
         call = self._store.history.get(job.id, None)
         stored = StoredRun(self._store, call, Unstored(asked.questions, tally, None if call.has_text else texts))
         making = Making(
-            self._source, self._options.top, job.requests, dollars(job.unconfirmed_usd), pipeline.stopped_by
+            self._source, self._options.top, job.requests, dollars(job.unconfirmed_usd) or 0, pipeline.stopped_by
         )
         run = Run(stored, self._workspace, self._masker, making)
 

@@ -123,7 +123,7 @@ class Run:
         """A dict for each item, with the columns of a CSV export. `where` has conditions such as `jev_team=billing`."""
         stored = self._opened.reopened()
         source = self._source_again(stored)
-        columns = Columns(stored, has_own_values=source is not None)
+        columns = Columns(stored, source)
         conditions = where if isinstance(where, list | tuple) else [str(where)]
         matches = record_filter(conditions, columns.names, columns.decisions)
         records = []
@@ -149,7 +149,7 @@ class Run:
         output = Output(store, self._workspace, out, SUFFIXES)
         source = self._source_again(stored, output.path)
         join = Join(stored, source, only, selection)
-        write_export(stored, join, Columns(stored, has_own_values=source is not None), output, join.contents(judged))
+        write_export(stored, join, Columns(stored, source), output, join.contents(judged))
         if str(output.path) not in stored.details.outputs:
             store.writer.commit(lambda: store.runs.add_output(run, str(output.path)))
 

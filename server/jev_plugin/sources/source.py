@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -123,14 +123,18 @@ class Source:
         """Of the names and bytes that were read. Stored runs hold it, so its recipe must not change."""
         return self._found.contents.hexdigest()
 
+    def masked(self, names: Iterable[str]) -> list[str]:
+        """For showing and storing. A table without a header has a row's cells, and so its secrets, for names."""
+        return list(map(_uncounted(self._masker).text, names))
+
     def describe(self) -> SourceDescription:
         found = self._found
         return SourceDescription(
             unit=self.unit,
-            columns_sent=listed(found.sent_columns),
-            columns_not_sent=listed(name for name in found.columns if name not in found.sent_columns),
+            columns_sent=listed(self.masked(found.sent_columns)),
+            columns_not_sent=listed(self.masked(name for name in found.columns if name not in found.sent_columns)),
             encoding=listed(found.encodings),
-            notes=list(found.notes)[:_MOST_NOTES],
+            notes=self.masked(found.notes)[:_MOST_NOTES],
         )
 
     def _records(self, *, for_sending: bool) -> Batches:

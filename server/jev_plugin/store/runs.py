@@ -45,6 +45,7 @@ class RunText(msgspec.Struct):
     source: SourceDescription
     masked: dict[str, int]
     sent_columns: list[str] = []  # 0.1.0 did not record them
+    has_masked_columns: bool = False
     repeats: dict[str, str] = {}  # the heading of each column that repeats an earlier one's
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from jev_plugin.runs.workbook_export import MAX_CELL_CHARACTERS, MAX_COLUMNS, MAX_ROWS, write_workbook
+from jev_plugin.results.workbook_export import MAX_CELL_CHARACTERS, MAX_COLUMNS, MAX_ROWS, write_workbook
 from jev_plugin.sources.documents import Document
 from jev_plugin.sources.readers import read_table
 from tests.support.session import refused

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from jev_plugin.blocking import Jev
     from jev_plugin.errors import JevError
     from jev_plugin.model.questions import Choice, Noul, Score
-    from jev_plugin.runs.run import Run
+    from jev_plugin.results.run import Run
     from jev_plugin.session import AsyncJev
 
 __all__ = ["AsyncJev", "Choice", "Jev", "JevError", "Noul", "Run", "Score", "__version__"]
@@ -24,7 +24,7 @@ _MODULES = {
     "Jev": "blocking",
     "JevError": "errors",
     "Noul": "model.questions",
-    "Run": "runs.run",
+    "Run": "results.run",
     "Score": "model.questions",
 }
 

@@ -16,6 +16,7 @@ from jev_plugin.jsontext import encode
 from jev_plugin.model.answers import Answer, decode_answer
 from jev_plugin.model.checks import check_questions, check_state
 from jev_plugin.model.decisions import Judgment, decide
+from jev_plugin.model.fields import folded, match_fields, value_at
 from jev_plugin.model.options import AskOptions
 from jev_plugin.model.questions import Question, Questions
 from jev_plugin.model.results import AskResult, dollars
@@ -23,7 +24,6 @@ from jev_plugin.model.thresholds import drift_warnings
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sets.question_sets import QuestionSet, questions_or_set
-from jev_plugin.sources.fields import folded, match_fields, value_at
 from jev_plugin.store import Store
 
 _encode_questions = json.JSONEncoder(default=Question.to_json).encode

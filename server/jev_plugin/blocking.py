@@ -17,7 +17,7 @@ from jev_plugin.session import AsyncJev, PathName
 
 if TYPE_CHECKING:
     from jev_plugin.evals.report import Evaluation, Validation
-    from jev_plugin.runs.run import Run
+    from jev_plugin.results.run import Run
 
 T = TypeVar("T")
 P = ParamSpec("P")

@@ -14,9 +14,9 @@ from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.model.decisions import Judgment
 from jev_plugin.privacy.workspace import Workspace
+from jev_plugin.results.outputs import Output
+from jev_plugin.results.run import Run
 from jev_plugin.runs.layout_check import compare_layouts
-from jev_plugin.runs.outputs import Output
-from jev_plugin.runs.run import Run
 from jev_plugin.session import AsyncJev
 from jev_plugin.store.outputs import Contents
 

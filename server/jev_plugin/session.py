@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     from jev_plugin.evals.report import Evaluation, Validation
     from jev_plugin.reports.history import CallDetail, CallList
     from jev_plugin.reports.usage import Usage
+    from jev_plugin.results.run import Run
     from jev_plugin.reviews.recording import CallReview, RunReview
-    from jev_plugin.runs.run import Run
 
 T = TypeVar("T")
 PathName = str | os.PathLike[str]
@@ -136,8 +136,8 @@ class AsyncJev:
 
     async def run(self, run_id: str) -> "Run":
         """Opens a stored run, which may still be running in another process, or have been killed."""
-        from jev_plugin.runs.run import Run
-        from jev_plugin.runs.stored_run import StoredRun
+        from jev_plugin.results.run import Run
+        from jev_plugin.results.stored_run import StoredRun
 
         stored = await self.reading(lambda: StoredRun(self.store, self.find_call(run_id)))
         return Run(stored, self.scope.workspace, self.new_masker())

@@ -6,9 +6,9 @@ from jev_plugin.cases.case import CaseFile, Expectation
 from jev_plugin.cases.states import case_of_state
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.model.questions import Question
+from jev_plugin.model.reviews import PERSON
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.reviews.labelled import LabelledText
-from jev_plugin.reviews.rules import PERSON
 from jev_plugin.sets.question_sets import QuestionSet
 from jev_plugin.store.labels import Label
 

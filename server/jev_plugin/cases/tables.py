@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from jev_plugin.cases.case import Case, CaseFile, Expectation
 from jev_plugin.errors import JevError, invalid, listed, unknown
 from jev_plugin.jsontext import Json, as_text, digest, encode
+from jev_plugin.model.fields import folded, match_columns
 from jev_plugin.model.items import nth_ref
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.sets.question_sets import QuestionSet
 from jev_plugin.sources.exported import as_first_mapped
-from jev_plugin.sources.fields import folded, match_columns
 from jev_plugin.sources.stage.items import item_of
 from jev_plugin.sources.stage.rows import columns_to_send
 from jev_plugin.sources.tables import Table

@@ -17,8 +17,8 @@ from jev_plugin.evals.report import Evaluation
 from jev_plugin.formats.bridge_export import ExportCounts, bridge_line
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.model.options import EvalOptions
+from jev_plugin.results.outputs import Output
 from jev_plugin.reviews.labelled import labelled_texts
-from jev_plugin.runs.outputs import Output
 from jev_plugin.session import AsyncJev
 from jev_plugin.sources.atomic_file import replacing
 

@@ -9,10 +9,10 @@ from jev_plugin.jsontext import Json
 from jev_plugin.model.options import HistoryOptions
 from jev_plugin.reports.call_stats import call_stats
 from jev_plugin.reports.history import call_detail, list_calls
+from jev_plugin.results.stored_run import StoredRun
+from jev_plugin.results.summary import named_counts
 from jev_plugin.reviews.accuracy import accuracy_of_run
 from jev_plugin.reviews.queue import Entry, queue_of_call, queue_of_window
-from jev_plugin.runs.stored_run import StoredRun
-from jev_plugin.runs.summary import named_counts
 from jev_plugin.session import AsyncJev
 from jev_plugin.store import Store
 from jev_plugin.store.history import StoredCall, Window

@@ -27,8 +27,8 @@ from jev_plugin.model.thresholds import drift_warnings
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.progress import Progress
+from jev_plugin.results.outputs import Output
 from jev_plugin.reviews.labelled import labelled_texts
-from jev_plugin.runs.outputs import Output
 from jev_plugin.runs.pipeline import Pipeline, kind_of_work
 from jev_plugin.runs.prepared import largest_item_tokens
 from jev_plugin.runs.recording import recorded

@@ -17,6 +17,7 @@ from jev_plugin.jsontext import Json, encode
 from jev_plugin.model.answers import Answer, decode_answer
 from jev_plugin.model.questions import QUESTION_TYPES, Questions, questions_from_json
 from jev_plugin.model.results import Result
+from jev_plugin.model.reviews import Review
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.reviews.recording import VERDICTS, record
 from jev_plugin.reviews.targets import Target
@@ -25,7 +26,7 @@ from jev_plugin.store import Store
 from jev_plugin.store.bridge_file import claim_import, read_bridge_table
 from jev_plugin.store.history import Call
 from jev_plugin.store.ledger import Charge
-from jev_plugin.store.reviews import WHOLE_CALL, Review
+from jev_plugin.store.reviews import WHOLE_CALL
 
 _CALL_FIELDS = (
     *("id", "ts", "session", "client", "requested_model", "resolved_model", "status"),

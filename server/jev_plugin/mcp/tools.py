@@ -26,7 +26,7 @@ from jev_plugin.model.options import (
 )
 from jev_plugin.model.results import DryRun
 from jev_plugin.model.tokens import estimate_tokens
-from jev_plugin.runs.run import Run
+from jev_plugin.results.run import Run
 from jev_plugin.session import AsyncJev
 
 Context = ServerRequestContext[Any, Any]

@@ -8,6 +8,7 @@ from msgspec import Struct
 from jev_plugin.errors import JevError
 
 MAX_ITEMS = 1_000_000
+NOT_SAMPLED = "outside the sample"
 
 Header = bool | list[int]  # whether a table has one, or the numbers of its lines
 

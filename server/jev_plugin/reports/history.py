@@ -10,8 +10,8 @@ from jev_plugin.jsontext import Json
 from jev_plugin.model.options import HistoryOptions
 from jev_plugin.model.questions import Outcome, answers_to_json, questions_to_json
 from jev_plugin.model.results import Result, RunStatus
+from jev_plugin.model.reviews import Standing
 from jev_plugin.reports.call_stats import CallStats, call_stats
-from jev_plugin.reviews.rules import Standing
 from jev_plugin.reviews.targets import Target
 from jev_plugin.store import Store
 from jev_plugin.store.history import StoredCall, Window

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import msgspec
 
 from jev_plugin.model.results import Result
+from jev_plugin.model.reviews import PERSON
 from jev_plugin.model.statistics import Estimate, proportion
-from jev_plugin.reviews.rules import PERSON
-from jev_plugin.runs.stored_run import StoredRun
+from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.store import Store
 from jev_plugin.store.history import Window
 from jev_plugin.store.labels import Label

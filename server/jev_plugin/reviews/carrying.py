@@ -9,12 +9,11 @@ from msgspec.structs import replace
 from jev_plugin.clock import now_ms
 from jev_plugin.errors import JevError, invalid, listed
 from jev_plugin.model.questions import Question
+from jev_plugin.model.reviews import Review, outranks
+from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.reviews.accuracy import accuracy_of_run
 from jev_plugin.reviews.recording import RunReview
-from jev_plugin.reviews.rules import outranks
-from jev_plugin.runs.stored_run import StoredRun
 from jev_plugin.store.labels import Label
-from jev_plugin.store.reviews import Review
 
 _NO_SUCH_OUTCOME = "name an answer that the question no longer has"
 _LABELLED_AGAIN = "are for texts that have been labelled again since"

@@ -10,9 +10,10 @@ from typing import Any
 from jev_plugin.model.answers import Answer, decode_answers
 from jev_plugin.model.items import nth_ref
 from jev_plugin.model.questions import Questions
-from jev_plugin.reviews.rules import Standing, verdict_of
+from jev_plugin.model.reviews import Standing
+from jev_plugin.results.stored_run import StoredRun
+from jev_plugin.reviews.rules import verdict_of
 from jev_plugin.reviews.targets import Target
-from jev_plugin.runs.stored_run import StoredRun
 from jev_plugin.store import Store
 from jev_plugin.store.history import StoredCall, Window
 from jev_plugin.store.labels import Label

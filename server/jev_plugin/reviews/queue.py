@@ -9,8 +9,8 @@ from jev_plugin.jsontext import Json
 from jev_plugin.model.answers import Answer, decode_answers
 from jev_plugin.model.questions import Outcome, answers_to_json, questions_to_json
 from jev_plugin.model.results import Result
+from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.reviews.targets import Target
-from jev_plugin.runs.stored_run import StoredRun
 from jev_plugin.store import Store
 from jev_plugin.store.history import StoredCall, Window
 

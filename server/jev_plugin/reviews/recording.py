@@ -14,15 +14,15 @@ from jev_plugin.jsontext import Json, as_text
 from jev_plugin.model.options import ReviewOptions
 from jev_plugin.model.questions import Outcome
 from jev_plugin.model.results import Result
+from jev_plugin.model.reviews import Review, Standing
 from jev_plugin.privacy.masking import Masker
+from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.reviews.accuracy import QuestionAccuracy, accuracy_of_run
-from jev_plugin.reviews.rules import Standing, apply_review, shown_decision, verdict_of
+from jev_plugin.reviews.rules import apply_review, shown_decision, verdict_of
 from jev_plugin.reviews.targets import Decided, Target
-from jev_plugin.runs.stored_run import StoredRun
 from jev_plugin.store import Store
 from jev_plugin.store.history import StoredCall
 from jev_plugin.store.labels import Label
-from jev_plugin.store.reviews import Review
 
 MAX_ITEMS = 1_000
 VERDICTS = ("correct", "partial", "incorrect")

@@ -7,9 +7,9 @@ from msgspec import UNSET
 from jev_plugin.errors import invalid
 from jev_plugin.model.options import ReviewOptions
 from jev_plugin.privacy.masking import Masker
+from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.reviews.carrying import carry_labels
 from jev_plugin.reviews.recording import CallReview, RunReview, review_call, review_items
-from jev_plugin.runs.stored_run import StoredRun
 from jev_plugin.store import Store
 from jev_plugin.store.history import StoredCall
 

@@ -8,66 +8,15 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from jev_plugin.model.reviews import Review, Standing, outranks
 from jev_plugin.reviews.targets import Decided, Target
 from jev_plugin.store.labels import Label
-from jev_plugin.store.reviews import Review
-
-PERSON = "person"
-
-
-@dataclass(frozen=True)
-class Standing:
-    """The reviews of one target that have not been withdrawn."""
-
-    reviews: list[Review]
-
-    @classmethod
-    def of(cls, log: Sequence[Review]) -> "Standing":
-        standing: list[Review] = []
-        for review in log:
-            if review.withdraws:
-                standing = [earlier for earlier in standing if outranks(earlier.author, review.author)]
-            else:
-                standing.append(review)
-        return cls(standing)
-
-    @property
-    def verdict(self) -> str | None:
-        given = [review for review in self.reviews if review.verdict]
-        by_person = [review for review in given if review.author == PERSON]
-        return (by_person or given)[-1].verdict if given else None
-
-    @property
-    def ends_with_a_repeat(self) -> bool:
-        """Whether the last review only gives the same verdict again, as a retried call does."""
-        said = [(each.author, each.verdict, each.expected) for each in self.reviews if each.verdict or each.expected]
-        return len(said) > 1 and said[-1] == said[-2] and not said[-1][2]
-
-    @property
-    def author(self) -> str | None:
-        return self.reviews[-1].author if self.reviews else None
-
-    @property
-    def ts(self) -> int | None:
-        return self.reviews[-1].ts if self.reviews else None
-
-    @property
-    def audit(self) -> bool:
-        return any(review.audit for review in self.reviews)
-
-    @property
-    def note(self) -> str | None:
-        return "\n".join(dict.fromkeys(review.note for review in self.reviews if review.note)) or None
 
 
 @dataclass(frozen=True)
 class Applied:
     labels: list[Label | None]  # for each question
     stood: list[int]  # the questions on which the review was overruled by a person's label
-
-
-def outranks(author: str, other: str) -> bool:
-    return author == PERSON and other != PERSON
 
 
 def apply_review(review: Review, standing: Standing, target: Target, current: Sequence[Label | None]) -> Applied:

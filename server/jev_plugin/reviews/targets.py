@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from jev_plugin.errors import invalid
 from jev_plugin.model.questions import Outcome, Question, Questions
-from jev_plugin.runs.stored_run import StoredRun
+from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.store import Store
 from jev_plugin.store.history import StoredCall
 from jev_plugin.store.labels import Label, Topic

@@ -1,1 +1,1 @@
-"""Many items at once: prepare, plan, dispatch and store them; then the `Run`, its queries and its exports."""
+"""Many items at once: the stages that prepare, plan, dispatch and store them."""

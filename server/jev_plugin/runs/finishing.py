@@ -9,11 +9,12 @@ from jev_plugin.errors import JevError
 from jev_plugin.jsontext import encode
 from jev_plugin.model.answers import decode_answers, encode_answers
 from jev_plugin.model.decisions import Judgment, decide
+from jev_plugin.model.items import NOT_SAMPLED
 from jev_plugin.model.questions import Questions
 from jev_plugin.model.thresholds import GATES, Threshold
 from jev_plugin.runs.pipeline import Answered, Failed
 from jev_plugin.runs.prepared import Prepared, Wanted, best_chunks
-from jev_plugin.runs.tally import NOT_SAMPLED, Tallier
+from jev_plugin.runs.tally import Tallier
 from jev_plugin.sources.records import in_batches
 from jev_plugin.store.items import ItemRows
 

@@ -26,16 +26,16 @@ from jev_plugin.privacy.masking import Masker
 from jev_plugin.privacy.projects import find_project
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.progress import Progress
+from jev_plugin.results.export import SUFFIXES
+from jev_plugin.results.outputs import Output
+from jev_plugin.results.run import Making, Run
+from jev_plugin.results.stored_run import StoredRun, Unstored
 from jev_plugin.runs.background import for_each_in_thread
-from jev_plugin.runs.export import SUFFIXES
 from jev_plugin.runs.finishing import Finisher
-from jev_plugin.runs.outputs import Output
 from jev_plugin.runs.pipeline import Pipeline, StartedAgain, kind_of_work
 from jev_plugin.runs.plan import Batch, Plan
 from jev_plugin.runs.prepared import Prepared, Wanted, largest_item_tokens, spread_sample
 from jev_plugin.runs.recording import Recording, recorded
-from jev_plugin.runs.run import Making, Run
-from jev_plugin.runs.stored_run import StoredRun, Unstored
 from jev_plugin.runs.texts import Texts
 from jev_plugin.sets.question_sets import questions_or_set
 from jev_plugin.sources.frames import rows_of
@@ -252,7 +252,7 @@ class MapJob:
     def _result(self, texts: Texts, tally: Tally, pipeline: Pipeline) -> Run:
         job, asked, layout = self._job, self._asked, pipeline.layout
         call = self._store.history.get(job.id, None)
-        stored = StoredRun(self._store, call, Unstored(asked.questions, tally, None if call.has_text else texts))
+        stored = StoredRun(self._store, call, Unstored(asked.questions, tally, None if call.has_text else texts.find))
         making = Making(
             self._source, self._options.top, job.requests, dollars(job.unconfirmed_usd) or 0, pipeline.stopped_by
         )

@@ -7,10 +7,10 @@ import msgspec
 from jev_plugin.errors import JevError, shortened
 from jev_plugin.model.answers import UNCERTAIN_BELOW
 from jev_plugin.model.decisions import Judgment
+from jev_plugin.model.items import NOT_SAMPLED
 from jev_plugin.model.questions import Questions
 from jev_plugin.model.results import Counts, Problem, QuestionTally, Tally
 
-NOT_SAMPLED = "outside the sample"
 _EXAMPLE_REFS = 5
 
 

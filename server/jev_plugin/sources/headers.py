@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from jev_plugin.errors import invalid
-from jev_plugin.sources.fields import folded
+from jev_plugin.model.fields import folded
 
 LONGEST_TITLE_BLOCK = 20
 NUMBER = re.compile(r"[-+(]?[$€£¥]?[\d.,\s]*\d[%)]?")

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from jev_plugin.errors import JevError, invalid, listed
+from jev_plugin.model.fields import match_fields
 from jev_plugin.model.items import MAX_ITEMS, Item, SourceDescription, SourceSpec, check_item_count
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sources.documents import Document, NotText, known_encoding
 from jev_plugin.sources.exported import as_first_mapped, without_answers
-from jev_plugin.sources.fields import match_fields
 from jev_plugin.sources.locations import Located, Locations, Unread
 from jev_plugin.sources.readers import read_records, read_table
 from jev_plugin.sources.records import BATCH_SIZE, Batches, Record

@@ -5,19 +5,10 @@ import json
 import msgspec
 
 from jev_plugin.jsontext import encode
+from jev_plugin.model.reviews import Review
 from jev_plugin.store.database import Database
 
 WHOLE_CALL = -1  # the position of a review that is not about an item of a run
-
-
-class Review(msgspec.Struct, frozen=True):
-    ts: int
-    author: str  # person, agent, or unknown for an import
-    audit: bool = False  # the item was drawn at random, not picked
-    withdraws: bool = False
-    verdict: str | None = None
-    note: str | None = None
-    expected: dict[str, int] = {}  # each outcome by its position, as in an answer
 
 
 _COLUMNS = ", ".join(Review.__struct_fields__)

@@ -18,9 +18,9 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from jev_plugin.errors import JevError, invalid, listed, unknown
+from jev_plugin.model.fields import folded
 from jev_plugin.model.items import MAX_ITEMS, Header, check_item_count
 from jev_plugin.sources.documents import MAX_FILE_BYTES, Document
-from jev_plugin.sources.fields import folded
 from jev_plugin.sources.readers.files import MAX_WHOLE_FILE_BYTES
 from jev_plugin.sources.records import in_batches
 from jev_plugin.sources.tables import Table, TableRow

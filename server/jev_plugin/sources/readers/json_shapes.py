@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from jev_plugin.errors import JevError, invalid, listed, unknown
-from jev_plugin.sources.fields import folded, match_columns
+from jev_plugin.model.fields import folded, match_columns
 from jev_plugin.sources.headers import column_names
 
 # Space, commas, comment lines and the code fence of a pasted file.

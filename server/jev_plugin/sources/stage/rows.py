@@ -5,9 +5,9 @@ from itertools import chain
 from typing import Any
 
 from jev_plugin.errors import invalid
+from jev_plugin.model.fields import MISSING, match_fields, value_at
 from jev_plugin.model.items import nth_ref
 from jev_plugin.sources.exported import STATUS, without_answers
-from jev_plugin.sources.fields import MISSING, match_fields, value_at
 from jev_plugin.sources.records import Record
 from jev_plugin.sources.tables import Table, TableRow
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from jev_plugin.errors import invalid, listed, unknown
+from jev_plugin.model.fields import folded
 from jev_plugin.model.items import Header
 from jev_plugin.sources.documents import Document, check_size
-from jev_plugin.sources.fields import folded
 from jev_plugin.sources.headers import GridRow
 from jev_plugin.sources.readers.workbooks.merges import with_merged_values
 from jev_plugin.sources.readers.workbooks.xlsx import MAX_UNPACKED_BYTES, SheetRow, Workbook

@@ -11,9 +11,9 @@ from typing import Any
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json
 from jev_plugin.model.decisions import Judgment, Truth, decide
+from jev_plugin.model.items import NOT_SAMPLED
 from jev_plugin.model.thresholds import Threshold
-from jev_plugin.runs.stored_run import StoredRun
-from jev_plugin.runs.tally import NOT_SAMPLED
+from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.sources.records import in_batches
 from jev_plugin.sources.source import Source
 from jev_plugin.store.items import Selection, StoredItem

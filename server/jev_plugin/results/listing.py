@@ -11,7 +11,7 @@ from jev_plugin.model.options import ResultsOptions
 from jev_plugin.model.questions import Choice, Noul, Score
 from jev_plugin.model.results import ListedItem, Page
 from jev_plugin.model.thresholds import GATES, Threshold
-from jev_plugin.runs.stored_run import StoredRun
+from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.store.items import Selection
 
 UNJUDGED = ("failed", "skipped")

@@ -9,10 +9,10 @@ from typing import Any, TextIO
 
 from jev_plugin.jsontext import Json, as_text, encode, encode_each
 from jev_plugin.model.plain_values import plain_value
-from jev_plugin.runs.columns import Columns
-from jev_plugin.runs.joining import ItemResult, Join, Joined
-from jev_plugin.runs.outputs import Output
-from jev_plugin.runs.stored_run import StoredRun
+from jev_plugin.results.export_columns import Columns
+from jev_plugin.results.joining import ItemResult, Join, Joined
+from jev_plugin.results.outputs import Output
+from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.sources.exported import FORMULA
 from jev_plugin.store.outputs import Contents
 
@@ -25,7 +25,7 @@ def write_export(run: StoredRun, join: Join, columns: Columns, output: Output, c
         with output.writing(contents, _encoding_of_table(run)) as file:
             _write_table(batches, columns, file, "\t" if output.suffix == ".tsv" else run.details.separator or ",")
     elif output.suffix == ".xlsx":
-        from jev_plugin.runs.workbook_export import write_workbook
+        from jev_plugin.results.workbook_export import write_workbook
 
         with output.writing(contents) as file:
             write_workbook(file.buffer, columns.headings, _workbook_rows(batches, columns))

@@ -1,7 +1,7 @@
 """A map run as the store has it now: finished, still running or killed. Labels are applied as it is read."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,6 @@ from jev_plugin.model.answers import UNCERTAIN_BELOW, decode_answers
 from jev_plugin.model.decisions import Judgment, Truth, decide
 from jev_plugin.model.questions import Choice, Questions, questions_from_json
 from jev_plugin.model.results import QuestionTally, Tally
-from jev_plugin.runs.texts import Texts
 from jev_plugin.store import Store
 from jev_plugin.store.history import StoredCall
 from jev_plugin.store.items import RunQuestion, Selection, StoredAnswer
@@ -30,7 +29,7 @@ class Unstored:
 
     questions: Questions  # with their option names unmasked
     tally: Tally  # with the messages that a history without text leaves out
-    texts: Texts | None  # if the history keeps none
+    find_text: Callable[[bytes], str | None] | None  # by its hash, if the history keeps none
 
 
 class StoredRun:
@@ -115,8 +114,8 @@ class StoredRun:
 
     def content_of(self, answer: StoredAnswer) -> Any:
         """What was judged, masked. None where it was not kept."""
-        if self._unstored and self._unstored.texts:
-            text = self._unstored.texts.find(answer.text_hash)
+        if self._unstored and self._unstored.find_text:
+            text = self._unstored.find_text(answer.text_hash)
         else:
             text = self.store.items.text(answer.text_hash) if self.call.has_text else None
         return text and json.loads(text)

@@ -5,8 +5,8 @@ from typing import Any
 from jev_plugin.model.answers import MATCH_FROM
 from jev_plugin.model.questions import Choice, Noul, Question
 from jev_plugin.model.results import ListedItem, QuestionSummary
-from jev_plugin.runs.listing import listed_item
-from jev_plugin.runs.stored_run import StoredRun
+from jev_plugin.results.listing import listed_item
+from jev_plugin.results.stored_run import StoredRun
 
 _EXCERPT = 120
 _MOST_EXAMPLES = 5

@@ -4,8 +4,8 @@ from typing import Any
 
 from jev_plugin.model.plain_values import column_name
 from jev_plugin.model.questions import Noul
-from jev_plugin.runs.joining import ItemResult, Joined
-from jev_plugin.runs.stored_run import StoredRun
+from jev_plugin.results.joining import ItemResult, Joined
+from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.sources.exported import STATUS
 from jev_plugin.sources.source import Source
 

@@ -18,13 +18,13 @@ from jev_plugin.model.questions import Questions
 from jev_plugin.model.results import Counts, Layout, Page, RunStatus, RunSummary
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.privacy.workspace import Workspace
-from jev_plugin.runs.columns import Columns
-from jev_plugin.runs.export import SUFFIXES, write_export
-from jev_plugin.runs.joining import Join
-from jev_plugin.runs.listing import UNJUDGED, page_of, selection_of
-from jev_plugin.runs.outputs import Output
-from jev_plugin.runs.stored_run import StoredRun
-from jev_plugin.runs.summary import question_summary
+from jev_plugin.results.export import SUFFIXES, write_export
+from jev_plugin.results.export_columns import Columns
+from jev_plugin.results.joining import Join
+from jev_plugin.results.listing import UNJUDGED, page_of, selection_of
+from jev_plugin.results.outputs import Output
+from jev_plugin.results.stored_run import StoredRun
+from jev_plugin.results.summary import question_summary
 from jev_plugin.sources.exported import STATUS
 from jev_plugin.sources.source import Source
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-_Z_95 = 1.959963984540054
+Z_95 = 1.959963984540054
 
 
 class Estimate(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -20,8 +20,8 @@ def proportion(hits: int, n: int) -> Estimate:
     """A rate with its Wilson interval."""
     if n == 0:
         return Estimate(None, 0)
-    centre = (hits + _Z_95**2 / 2) / (n + _Z_95**2)
-    half = _Z_95 * math.sqrt(hits * (n - hits) / n + _Z_95**2 / 4) / (n + _Z_95**2)
+    centre = (hits + Z_95**2 / 2) / (n + Z_95**2)
+    half = Z_95 * math.sqrt(hits * (n - hits) / n + Z_95**2 / 4) / (n + Z_95**2)
     return _estimate(hits / n, n, max(0.0, centre - half), centre + half)
 
 
@@ -31,7 +31,7 @@ def mean(values: Sequence[float]) -> Estimate:
     if n < 2:
         return Estimate(round(values[0], 3) if values else None, n)
     centre = math.fsum(values) / n
-    half = _Z_95 * math.sqrt(math.fsum((value - centre) ** 2 for value in values) / (n - 1) / n)
+    half = Z_95 * math.sqrt(math.fsum((value - centre) ** 2 for value in values) / (n - 1) / n)
     return _estimate(centre, n, max(0.0, centre - half), centre + half)
 
 

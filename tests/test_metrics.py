@@ -8,6 +8,7 @@ from scipy import stats
 from sklearn import calibration, metrics
 
 from jev_plugin.cases.case import Expectation
+from jev_plugin.cli.eval_views import evaluated
 from jev_plugin.evals.metrics import (
     ConfusionMatrix,
     Scored,
@@ -117,6 +118,35 @@ def test_avoiding_the_answer_that_was_marked_wrong_earns_no_precision():
 def test_a_middle_level_that_was_marked_wrong_is_a_level_away():
     marked = _decided(1, 0, 2, question=Score("How much?", ["low", "middle", "high"]))
     assert question_metrics("q", [marked], 0, 0.9).mean_distance.value == 1
+
+
+def _with_many_labels():
+    """The commonest labels are fine, one of middling size fails, and twelve have a single case that is wrong."""
+    rare = [f"rare {n}" for n in range(12)]
+    names = ["common", "usual", "failing", *rare]
+    question = Choice("Which?", dict.fromkeys(names))
+    decisions = {("common", "common"): 300, ("usual", "usual"): 200, ("failing", "failing"): 8}
+    decisions |= {("failing", "common"): 12} | {(name, "common"): 1 for name in rare}
+    scored = []
+    for (truth, got), count in decisions.items():
+        answer = Answer(names.index(got), 1, 1, tuple(float(name == got) for name in names))
+        scored += [Scored("id", None, question, Expectation((names.index(truth),)), answer)] * count
+    return question_metrics("q", scored, 0, 0.9)
+
+
+def test_labels_are_listed_worst_first_and_single_cases_do_not_crowd_out_a_failing_one():
+    labels = list(_with_many_labels().by_label)
+    assert labels[0] == "failing"
+    assert labels[-2:] == ["common", "usual"]
+
+
+def test_the_terminal_keeps_the_worst_labels_and_counts_the_rest():
+    counts = dict.fromkeys(("passed", "failed", "errors", "total"), 0)
+    report = {"eval_id": "e", "model": "m", "counts": counts, "cost_usd": 0}
+    text = evaluated(report | {"metrics": [msgspec.to_builtins(_with_many_labels())]})
+    _, _, first, *rest = text.split("label, worst first")[1].splitlines()
+    assert first.split()[0] == "failing"
+    assert rest[11].strip().startswith("and 3 more")
 
 
 def test_a_question_with_no_answers_has_no_accuracy_and_not_zero():

@@ -102,13 +102,8 @@ def _metrics(metrics: Json) -> str:
         )
         facts.append(f"  {'at ' + format(automate['target'], '.0%') + ' right':20} {reach}")
     facts += ["  {count} expected {expected}, got {got}".format(**pair) for pair in metrics.get("confused", ())]
-    by_label = list(metrics.get("by_label", {}).items())[:_MOST_LABELS]
     tables = (
-        by_label
-        and table(
-            ((name, *map(rate, each.values())) for name, each in by_label),
-            ("label", "precision", "recall", "f1"),
-        ),
+        metrics.get("by_label") and _worst_labels(metrics["by_label"]),
         metrics.get("reliability")
         and table(
             ((f"{row['predicted']:.2f}", rate(row)) for row in metrics["reliability"]),
@@ -119,4 +114,12 @@ def _metrics(metrics: Json) -> str:
         metrics["question"],
         *facts,
         *("  " + line for each in tables if each for line in ("", *each.splitlines())),
+    )
+
+
+def _worst_labels(by_label: Json) -> str:
+    rows = [(name, *map(rate, each.values())) for name, each in by_label.items()]
+    return lines(
+        table(rows[:_MOST_LABELS], ("label, worst first", "precision", "recall", "f1")),
+        f"and {len(rows) - _MOST_LABELS} more; --json has them all" if len(rows) > _MOST_LABELS else None,
     )

@@ -141,7 +141,7 @@ def question_metrics(name: str, scored: Sequence[Scored], errors: int, target: f
             metrics.precision, metrics.recall, metrics.f1 = of_yes.precision, of_yes.recall, of_yes.f1
         else:
             metrics.macro = matrix.macro()
-            metrics.by_label = {label: matrix.of_label(label) for label in matrix.labels()}
+            metrics.by_label = matrix.worst_first()
         metrics.confused = matrix.most_confused()
         metrics.brier = mean([max(brier(each.answer, truth) for truth in truths) for each, truths in known])
         metrics.reliability = reliability([_forecast(each, truths) for each, truths in known])
@@ -179,6 +179,16 @@ class ConfusionMatrix:
             interval = [round(2 * bound / (1 + bound), 3) for bound in overlap.interval]
             f1 = Estimate(round(2 * hits / (true + decided), 3), overlap.n, interval)
         return LabelMetrics(proportion(hits, decided), proportion(hits, true), f1)
+
+    def worst_first(self) -> dict[str, LabelMetrics]:
+        """By the top of the F1's interval, so that one unlucky case ranks after a label that is surely failing."""
+
+        def best_possible_f1(label: str) -> float:
+            interval = by_label[label].f1.interval
+            return interval[1] if interval else 1
+
+        by_label = {label: self.of_label(label) for label in self.labels()}
+        return {label: by_label[label] for label in sorted(by_label, key=best_possible_f1)}
 
     def macro(self) -> MacroMetrics:
         counts = [self._counts(label) for label in self.labels()]

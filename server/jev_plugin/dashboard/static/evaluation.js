@@ -75,6 +75,8 @@ function tradeOff({ coverage_curve: curve, automate }) {
 
 function scores(metrics) {
   const labels = Object.entries(metrics.by_label ?? (metrics.precision ? { yes: metrics } : {}));
+  // The report has the worst first, but JavaScript reorders keys that are numbers, such as a score's levels.
+  labels.sort(([, a], [, b]) => (a.f1.interval?.[1] ?? 1) - (b.f1.interval?.[1] ?? 1));
   const means = [["Brier score", metrics.brier], ["Mean distance", metrics.mean_distance]].filter(([, mean]) => mean);
   return card(["Accuracy ", rate(metrics.accuracy)],
     labels.length > 0 && table(["Label", "Precision", "Recall", "F1"], labels.map(([name, each]) => [name, rate(each.precision), rate(each.recall), rate(each.f1)])),

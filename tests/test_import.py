@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.samples import TEAM
+from tests.support.session import query
 
 SCHEMA = """
 CREATE TABLE cache (key TEXT PRIMARY KEY);
@@ -57,6 +58,15 @@ def test_usage_history_and_reviews_come_in_once_and_the_file_is_untouched(cli, j
     assert jev.history(id="abcd1234-2")["verdict"] == "incorrect"
     assert jev.usage()["cost_usd"] == 0.01
     assert bridge.read_bytes() == before
+
+
+def test_imported_calls_count_their_answers_and_latency(cli, jev, bridge):
+    cached = "INSERT INTO calls VALUES (?, 'jev-latest', 'jev-1.14.0', 1, 3, 0, 0, 300, 0.01, 1, 0, 200)"
+    query(bridge, cached, int(time.time() * 1000))
+    cli("import")
+    usage = jev.usage()
+    assert usage["hit_rate"] == 0.75
+    assert usage["live_latency_ms"]["p50"] == 150
 
 
 def test_the_user_chooses_the_project(cli, jev, bridge, tmp_path):

@@ -8,8 +8,8 @@ from contextlib import closing
 import pytest
 
 from tests.support.mcp_client import McpClient, ToolError
-from tests.support.release import RELEASE, released_jev
-from tests.support.samples import MOOD, REFUND, STATE, TEAM, read_csv, write_csv, write_tickets
+from tests.support.release import FORMAT_2, RELEASE, released_jev
+from tests.support.samples import MOOD, REFUND, STATE, TEAM, read_csv, tickets, write_csv, write_tickets
 from tests.support.session import query, refused, stored_bytes
 
 ASKED = {"refund": REFUND, "team": TEAM, "mood": MOOD}
@@ -104,6 +104,39 @@ def test_labels_that_were_given_from_a_subfolder_join_their_project(old_server, 
     assert jev.call("jev_results", run_id=run_id, out="out.csv")["total"] == 4
 
 
+@pytest.mark.parametrize(("commit", "found_format"), [(RELEASE, 1), (FORMAT_2, 2)])
+def test_an_old_ledger_gives_true_figures(jev, project, home, tmp_path, commit, found_format):
+    command = released_jev(tmp_path / "old", commit) or pytest.skip(f"this clone lacks commit {commit}")
+    (project / ".jev" / "questions").mkdir(parents=True)
+    (project / ".jev" / "questions" / "team.json").write_text(json.dumps({"team": TEAM}), encoding="utf-8")
+    write_csv(project / "cases.csv", [("text", "team"), *tickets(7, seed=1)])
+    (project / "data").mkdir()
+    with McpClient([*command, "serve"]) as old:
+        for count in (10, 30):
+            write_tickets(project / "t.csv", count)
+            old.call("jev_map", **TABLE)
+        old.call("jev_eval", cases="cases.csv", set="team")
+    with McpClient([*command, "serve"], env=os.environ | {"CLAUDE_PROJECT_DIR": str(project / "data")}) as old:
+        for _ in range(2):
+            old.call("jev_ask", state=STATE, questions=ASKED)
+    with McpClient([*command, "serve"], env=os.environ | {"TYPESAFE_HISTORY": "off"}) as old:
+        for _ in range(2):
+            old.call("jev_ask", state="Not in the history", questions={"team": TEAM})
+        before = old.call("jev_usage")
+    assert query(home / "jev.db", "PRAGMA user_version") == [(found_format,)]
+
+    usage, stats = jev.usage(), jev.history()["stats"]
+    for name in ("calls", "cache_hits", "input_tokens", "cost_usd", "saved_usd", "by_day", "by_job"):
+        assert usage[name] == before[name]
+    assert usage["cached_answers"] == stats["efficiency"]["cached_answers"] == 10 * 3 + 3 + 1
+    assert usage["answers"] == stats["efficiency"]["answers"] == 40 * 3 + 7 + 6 + 2
+    assert usage["live_latency_ms"] == stats["performance"]["live_latency_ms"]
+    assert jev.sql("SELECT sum(requests) FROM latency_hours") == [(usage["live_calls"],)]
+    by_project = "SELECT project, sum(live_answers), sum(cached_answers) FROM {} GROUP BY project"
+    assert jev.sql(by_project.format("ledger")) == jev.sql(by_project.format("ledger_hours"))
+    assert jev.sql("PRAGMA integrity_check") == [("ok",)]
+
+
 def test_an_old_result_file_is_protected_like_a_new_one(old_server, jev):
     with old_server() as old:
         run_id = old.call("jev_map", **TABLE)["run_id"]
@@ -115,7 +148,7 @@ def test_an_old_result_file_is_protected_like_a_new_one(old_server, jev):
     assert any("correction(s)" in warning for warning in run["warnings"])
 
 
-def test_a_migration_that_fails_leaves_format_1_and_the_old_release_refuses_format_2(old_server, jev, home):
+def test_a_migration_that_fails_leaves_format_1_and_the_old_release_refuses_the_new_format(old_server, jev, home):
     with old_server() as old:
         run_id = old.call("jev_map", **TABLE)["run_id"]
     database = home / "jev.db"

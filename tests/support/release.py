@@ -8,12 +8,13 @@ import tarfile
 from tests.support.installing import OUTER_ENVIRONMENT, ROOT
 
 RELEASE = "844de05"  # 0.1.0
+FORMAT_2 = "d2829ef"  # a commit that writes format 2
 
 
-def released_jev(folder):
+def released_jev(folder, commit=RELEASE):
     """Unpacks it, and returns the command that stands for its `jev`. None if this clone lacks the commit."""
     archive = subprocess.run(
-        ["git", "archive", RELEASE, "server"], cwd=ROOT, env=OUTER_ENVIRONMENT, capture_output=True, check=False
+        ["git", "archive", commit, "server"], cwd=ROOT, env=OUTER_ENVIRONMENT, capture_output=True, check=False
     )
     if archive.returncode:
         return None

@@ -121,13 +121,15 @@ class Answerer:
             reused_output_tokens=sum(tokens for _, tokens in reused_tokens),
         )
 
-    def record_saving(self, job: Job, version: str, tokens: float) -> None:
-        """A job that sent nothing is a cache hit. One that sent less still saved."""
+    def record_answers(self, job: Job, version: str, *, cached: int, saved_tokens: float, live: int = 0) -> None:
+        """Records what the rows of a job's requests leave out. A job that sent nothing is a cache hit."""
         charge = job.charge(
             version,
             cache_hits=int(job.attempts.count == 0),
-            saved_input_tokens=round(tokens),
-            saved_usd=self.budget.price(version, tokens),
+            live_answers=live,
+            cached_answers=cached,
+            saved_input_tokens=round(saved_tokens),
+            saved_usd=self.budget.price(version, saved_tokens),
         )
         self._writer.submit_background(lambda: self._ledger.add(charge), keep=True)
 
@@ -199,6 +201,8 @@ class Answerer:
             job.output_tokens += charge.output_tokens
         if purchase:
             charge.answered, charge.live_latency_ms = 1, purchase.latency_ms
+            # A run counts its answers as it ends, because some of its requests only check or probe.
+            charge.live_answers = 0 if job.is_bulk else len(purchase.answers)
         else:
             charge.errors = 1
         self.budget.settle(hold, charge.cost_usd, charge.unconfirmed_usd)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from jev_plugin.cli import views
+from jev_plugin.cli import report_views, views
 from jev_plugin.cli.flags import flags_of, given, json_flag, pairs_flag
 from jev_plugin.cli.invocation import open_session, run_job, show
 from jev_plugin.errors import unknown
@@ -21,7 +21,7 @@ _FILTERS: list[str] = declared(HistoryOptions)["filter"].schema["enum"]
 @json_flag
 def stats_command(days: float, as_json: bool) -> None:
     """Report spend."""
-    show(run_job(lambda jev: jev.usage(days)).to_json(), views.usage, as_json=as_json)
+    show(run_job(lambda jev: jev.usage(days)).to_json(), report_views.usage, as_json=as_json)
 
 
 @click.command("history", epilog=f"Filters: {', '.join(_FILTERS)}.")
@@ -42,7 +42,7 @@ def history_command(words: tuple[str, ...], as_json: bool, **flags: Any) -> None
             options["id"] = word
         else:
             raise click.UsageError(unknown("filter", word, _FILTERS).message)
-    show(run_job(lambda jev: jev.history(**options)).to_json(), views.history, as_json=as_json)
+    show(run_job(lambda jev: jev.history(**options)).to_json(), report_views.history, as_json=as_json)
 
 
 @click.command("review")

@@ -1,7 +1,6 @@
 """Each job's result as text for a person."""
 
 import json
-import time
 
 from jev_plugin.cli.terminal import bar, lines, money, paragraphs, rate, table
 from jev_plugin.errors import shortened
@@ -79,75 +78,6 @@ def page(result: Json) -> str:
     )
 
 
-def usage(report: Json) -> str:
-    budget, resent = report["budget"], report["resent_states"]
-    facts = {
-        "Spent": f"{money(report['cost_usd'])} for {report['input_tokens']:,} tokens",
-        "Possibly billed": "possibly_billed_usd" in report
-        and f"{money(report['possibly_billed_usd'])} for attempts that got no reply",
-        "Calls": f"{report['calls']:,}: {report['live_calls']:,} live, {report['cache_hits']:,} cached "
-        f"({report['hit_rate']:.0%}), {report['errors']:,} failed",
-        "Live latency": report["avg_live_latency_ms"] is not None and f"{report['avg_live_latency_ms']} ms on average",
-        "Cache saved": f"{money(report['saved_usd'])}; it holds {report['cache']['entries']:,} answers",
-        "Budget": f"{money(budget['left_usd'])} of {money(budget['daily_usd'])} left today",
-        "Re-sent states": resent["calls"]
-        and f"{resent['calls']:,} calls could have been batched, such as {resent['examples'][0]}",
-        "Context avoided": f"about {report['context_avoided']['estimated_tokens']:,} agent tokens (an estimate)",
-    }
-    groups = (("by_day", "day"), ("by_project", "project"), ("models", "resolved_model"), ("by_job", "job"))
-    return paragraphs(
-        lines(
-            f"Last {report['window_days']:g} days, all projects",
-            *(f"  {name:16} {fact}" for name, fact in facts.items() if fact),
-        ),
-        *(
-            lines(*(f"  {money(row['cost_usd']):>10} {row['calls']:>9,} calls  {row[key]}" for row in report[part]))
-            for part, key in groups
-        ),
-    )
-
-
-def history(result: Json) -> str:
-    if "calls" not in result:
-        facts = table(
-            (name, as_text(value))
-            for name, value in result.items()
-            if value is not None and name not in ("answers", "preview")
-        )
-        return paragraphs(facts, *(answer(name, given) for name, given in (result["answers"] or {}).items()))
-    if not result["calls"]:
-        return "No calls match. This lists the current project's calls; --all lists every project's."
-    stats = result["stats"]
-    latency = stats["performance"]["live_latency_ms"]
-    rows = (
-        (
-            call["id"],
-            time.strftime("%m-%d %H:%M", time.localtime(call["ts"] / 1000)),
-            "failed"
-            if "error" in call and not call["cost_usd"]
-            else "cached"
-            if call["cached"]
-            else money(call["cost_usd"]),
-            call["verdict"] or "",
-            shortened(call.get("error") or call["answers"] or "", 44),
-            shortened(call["preview"] or "", 44),
-        )
-        for call in result["calls"]
-    )
-    return paragraphs(
-        table(rows, ("id", "when", "cost", "verdict", "answers", "state")),
-        lines(
-            f"{len(result['calls'])} of {result['total']:,}; hit rate {stats['efficiency']['hit_rate']:.0%}"
-            + (
-                f"; live latency p50 {latency['p50']:.0f} ms, p95 {latency['p95']:.0f} ms"
-                if latency["p50"] is not None
-                else ""
-            ),
-            *_accuracies(stats["quality"]["by_question"]),
-        ),
-    )
-
-
 def reviewed(result: Json) -> str:
     kept = [
         f"A person's label stands: {label.get('ref', '')} {label['question']} = {label.get('label', 'marked wrong')}"
@@ -155,7 +85,7 @@ def reviewed(result: Json) -> str:
     ]
     if "run_id" in result:
         head = f"Recorded {result['reviewed']} review(s) in {result['run_id']}; {result['corrected']} corrected."
-        return lines(head, *kept, *_accuracies(result["accuracy_of_reviewed"]), *remarks(result))
+        return lines(head, *kept, *accuracies(result["accuracy_of_reviewed"]), *remarks(result))
     state = "review withdrawn" if result["reviewed_at"] is None else result["verdict"] or "recorded"
     return lines(f"{result['id']}: {state}", *kept)
 
@@ -208,7 +138,7 @@ def _items(rows: list[Json], margin: str = "") -> str:
     return lines(*(margin + line for line in table(map(cells, rows)).splitlines()))
 
 
-def _accuracies(by_question: list[Json]) -> list[str]:
+def accuracies(by_question: list[Json]) -> list[str]:
     return [
         f"{row['question']}: accuracy of what was reviewed {rate(row)}"
         + (f"; on the audit sample {rate(row['audit'])}" if "audit" in row else "")

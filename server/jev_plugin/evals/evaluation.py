@@ -30,7 +30,7 @@ from jev_plugin.progress import Progress
 from jev_plugin.results.outputs import Output
 from jev_plugin.reviews.labelled import labelled_texts
 from jev_plugin.runs.pipeline import Pipeline, kind_of_work
-from jev_plugin.runs.prepared import largest_item_tokens
+from jev_plugin.runs.prepared import Prepared, Wanted, largest_item_tokens
 from jev_plugin.runs.recording import recorded
 from jev_plugin.runs.texts import Texts
 from jev_plugin.sets.question_sets import load_set
@@ -82,7 +82,7 @@ class EvalJob:
         questions = RequestBuilder(asked.questions, self._masker.fork()).questions if asked else {}
         async with recorded(store, job, about, questions, progress) as recording:
             prepared = await prepare_cases(file.cases, Texts(store.db.fingerprint), self._masker)
-            pipeline = self._pipeline(file, prepared.texts)
+            pipeline = self._pipeline(file, prepared)
             answers = await answer_cases(pipeline, recording, len(prepared.texts))
             thresholds = asked.thresholds if asked and not options.tune else {}
             scores = await asyncio.to_thread(score_cases, file.cases, prepared, answers, thresholds, job.version)
@@ -130,13 +130,14 @@ class EvalJob:
         elif options.recall is not None:
             raise invalid("recall is a target for tuning. Add tune, or leave it out.")
 
-    def _pipeline(self, file: CaseFile, texts: Texts) -> Pipeline:
+    def _pipeline(self, file: CaseFile, prepared: Prepared) -> Pipeline:
+        texts, wanted = prepared.texts, Wanted(prepared, prepared.judgeable())
         builder = texts.builders[0]
         # A pack and its check need one set of questions and one context.
         can_pack = builder.of_items and all(other is builder for other in texts.builders)
         layout = self._options.layout if can_pack else "single"
         work = kind_of_work(builder, file.columns_sent, "case")
-        return Pipeline(self._job, self._answerer, self._store, texts, range(len(texts)), layout, work)
+        return Pipeline(self._job, self._answerer, self._store, texts, wanted, layout, work)
 
     def _report(self, file: CaseFile, scores: Scores, layout: Layout) -> Evaluation:
         job = self._job

@@ -77,9 +77,10 @@ class _Importer:
         model = row["resolved_model"] or row["requested_model"] or "unknown"
         charge = Charge(row["ts"], self._project, "ask", model, **{name: row[name] for name in _AMOUNTS})
         if row["cached"]:
-            charge.cache_hits = 1
+            charge.cache_hits, charge.cached_answers = 1, row["questions"]
         elif row["status"] == 200:
             charge.answered, charge.live_latency_ms = 1, row["latency_ms"]
+            charge.live_answers = row["questions"]
         else:
             charge.errors = 1
         self._store.ledger.add(charge)

@@ -2,17 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import PurePath
 
 from jev_plugin.answering.budget import Budget
-from jev_plugin.jsontext import Json
 from jev_plugin.model.results import Result, dollars
+from jev_plugin.reports.figures import Latency, Total
 from jev_plugin.store import Store
 from jev_plugin.store.history import Window
-from jev_plugin.store.ledger import Amounts, Subtotal
+from jev_plugin.store.ledger import Subtotal
 
 _MOST_PROJECTS = 10
+
+
+class Today(Result):
+    hit_rate: float
+    answers: int
+    cached_answers: int
+    calls: int
+    cost_usd: float
+
+    @classmethod
+    def of(cls, total: Total) -> "Today":
+        return cls(total.hit_rate, total.answers, total.cached_answers, total.calls, total.cost_usd)
 
 
 class DaySpend(Result):
@@ -71,13 +82,15 @@ class CacheState(Result):
 
 
 class Usage(Result):
-    """Its `calls` are API requests and cache hits."""
+    """Its `calls` are API requests and cache hits, and `hit_rate` is the share of `answers` that were cached."""
 
     window_days: float
+    hit_rate: float
+    answers: int
+    cached_answers: int
     calls: int
     live_calls: int
     cache_hits: int
-    hit_rate: float
     errors: int
     input_tokens: int
     output_tokens: int
@@ -85,6 +98,8 @@ class Usage(Result):
     saved_input_tokens: int
     saved_usd: float
     avg_live_latency_ms: int | None
+    live_latency_ms: Latency
+    today: Today
     by_day: list[DaySpend]
     models: list[ModelSpend]
     by_job: list[JobSpend]
@@ -99,60 +114,65 @@ class Usage(Result):
 
 def usage_report(store: Store, budget: Budget, days: float, project: str | None) -> Usage:
     """`project` limits only the examples of states that were sent again."""
-    window = Window.of_days(days, project)
-    rows = store.ledger.subtotals(window.since)
-    total = _sum(rows)
+    window = Window.of_days(days, None)
+    rows = store.ledger.subtotals(window.since, window.project)
+    total = Total.of(rows)
+    latency = Latency.of_requests(store.ledger, window, total)
     read_tokens, exchanged_tokens = store.ledger.context(window.since)
     resent, limits = store.history.resent_states(window), store.retention.limits
     return Usage(
         window_days=days,
+        hit_rate=total.hit_rate,
+        answers=total.answers,
+        cached_answers=total.cached_answers,
         calls=total.calls,
         live_calls=total.calls - total.cache_hits,
         cache_hits=total.cache_hits,
-        hit_rate=round(total.cache_hits / total.calls, 3) if total.calls else 0,
         errors=total.errors,
         input_tokens=total.input_tokens,
         output_tokens=total.output_tokens,
         cost_usd=total.cost_usd,
         saved_input_tokens=total.saved_input_tokens,
         saved_usd=total.saved_usd,
-        avg_live_latency_ms=round(total.live_latency_ms / total.answered) if total.answered else None,
+        avg_live_latency_ms=None if latency.mean is None else round(latency.mean),
+        live_latency_ms=latency,
+        today=Today.of(Total.of(store.ledger.subtotals_of_today())),
         by_day=[
             DaySpend(day, sums.calls, sums.cache_hits, sums.input_tokens, sums.cost_usd)
             for day, sums in sorted(_by(rows, "day").items())
         ],
-        models=[
-            ModelSpend(model, sums.answered, sums.cost_usd)
-            for model, sums in _by(rows, "model").items()
-            if sums.answered or sums.cost_usd
-        ],
+        models=[ModelSpend(model, sums.calls, sums.cost_usd) for model, sums in _by(rows, "model").items()],
         by_job=[JobSpend(job, sums.calls, sums.cost_usd) for job, sums in _by(rows, "job").items()],
-        by_project=[
-            ProjectSpend(PurePath(path).name or path, sums.calls, sums.cost_usd)
-            for path, sums in islice(_by(rows, "project").items(), _MOST_PROJECTS)
-        ],
+        by_project=_by_project(rows),
         budget=BudgetState.of(budget),
         resent_states=ResentStates(
             calls=sum(state.extra_calls for state in resent),
             estimated_input_tokens=sum(state.extra_tokens for state in resent),
-            examples=[state.id for state in resent[:3]],
+            examples=[state.id for state in resent if project in (None, state.project)][:3],
         ),
         context_avoided=ContextAvoided(read_tokens - exchanged_tokens, read_tokens, exchanged_tokens),
         cache=CacheState(store.cache.count(), store.db.size_in_bytes(), limits.cache_ttl_days, int(limits.cache_max)),
         store="sqlite",
-        possibly_billed_usd=total.unconfirmed_usd,
+        possibly_billed_usd=total.unconfirmed_usd or 0,
     )
 
 
-def _sum(rows: Sequence[Subtotal]) -> Amounts:
-    sums: Json = {name: dollars(sum(getattr(row, name) for row in rows)) for name in Amounts.__struct_fields__}
-    return Amounts(**sums)
+def _by_project(rows: Sequence[Subtotal]) -> list[ProjectSpend]:
+    """The costliest projects, and one row for the rest."""
+    totals = _by(rows, "project")
+    named = [(PurePath(path).name or path, total) for path, total in totals.items()]
+    if len(totals) > _MOST_PROJECTS + 1:
+        rest = set(list(totals)[_MOST_PROJECTS:])
+        named[_MOST_PROJECTS:] = [
+            (f"({len(rest)} other projects)", Total.of([row for row in rows if row.project in rest]))
+        ]
+    return [ProjectSpend(name, total.calls, total.cost_usd) for name, total in named]
 
 
-def _by(rows: Sequence[Subtotal], column: str) -> dict[str, Amounts]:
+def _by(rows: Sequence[Subtotal], column: str) -> dict[str, Total]:
     """The sums for each value of a column, the costliest first."""
     groups = defaultdict(list)
     for row in rows:
         groups[getattr(row, column)].append(row)
-    sums = {name: _sum(members) for name, members in groups.items()}
+    sums = {name: Total.of(members) for name, members in groups.items()}
     return dict(sorted(sums.items(), key=lambda pair: -pair[1].cost_usd))

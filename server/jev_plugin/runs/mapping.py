@@ -173,7 +173,7 @@ class MapJob:
             is_whole = len(chosen) == len(judgeable)
             self._output.check_size(Contents(is_whole, len(chosen), len(self._asked.questions)))
         pipeline = Pipeline(
-            self._job, self._answerer, self._store, prepared.texts, wanted.texts, self._options.layout, self._work
+            self._job, self._answerer, self._store, prepared.texts, wanted, self._options.layout, self._work
         )
         return prepared, wanted, pipeline
 

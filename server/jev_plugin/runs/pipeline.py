@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from array import array
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from jev_plugin.runs.dispatch import MOST_IN_FLIGHT, Dispatcher
 from jev_plugin.runs.layout import FEWEST_TO_PACK, Packing, after_check, choose_packing, singly
 from jev_plugin.runs.layout_check import USUAL_SAMPLE, LayoutChecker
 from jev_plugin.runs.plan import Batch, Plan, make_plan, outcome_of
+from jev_plugin.runs.prepared import Wanted
 from jev_plugin.runs.texts import Texts
 from jev_plugin.store import Store
 
@@ -45,6 +47,16 @@ class StartedAgain:
 Event = Answered | Failed | StartedAgain
 
 
+@dataclass(slots=True)
+class _Account:
+    """The answers that the run has given, and what the cache saved it."""
+
+    version: str
+    live_answers: int = 0
+    cached_answers: int = 0
+    saved_tokens: float = 0
+
+
 def kind_of_work(builder: RequestBuilder, fields: object, unit: str) -> str:
     """It is the same for every run to which one layout check applies."""
     wires = [question.wire for question in builder.questions.values()]
@@ -55,7 +67,7 @@ class Pipeline:
     """Call `plan`, and then `run`. After that `layout`, `stopped_by` and the job's version are final."""
 
     def __init__(
-        self, job: Job, answerer: Answerer, store: Store, texts: Texts, wanted: Sequence[int], layout: str, work: str
+        self, job: Job, answerer: Answerer, store: Store, texts: Texts, wanted: Wanted, layout: str, work: str
     ) -> None:
         self._job = job
         self._answerer = answerer
@@ -66,8 +78,8 @@ class Pipeline:
         size_class = round(math.log(sum(texts.tokens) / max(1, len(texts)) + 1, 4))
         self._work = f"{answerer.endpoint.url} {work} {size_class}"
         self._fallback: Packing | None = None  # once packing has failed this run
-        self._paid = bytearray(len(texts))
-        self._saved_tokens = 0.0
+        self._bought = array("i", [0]) * len(texts)  # how many of each text's answers this run paid for
+        self._account = _Account(job.model)
         self.layout = Layout("single", "")
         self.stopped_by: JevError | None = None
 
@@ -81,7 +93,7 @@ class Pipeline:
             choose_packing, self._requested_layout, self._texts, version.name, earlier_check
         )
         self.layout = packing.layout
-        return await make_plan(self._job, self._answerer.cache, self._texts, self._wanted, version, packing)
+        return await make_plan(self._job, self._answerer.cache, self._texts, self._wanted.texts, version, packing)
 
     async def estimate(self, plan: Plan) -> CostEstimate:
         batches = plan.batches()
@@ -108,9 +120,17 @@ class Pipeline:
 
     async def run(self, plan: Plan) -> AsyncGenerator[Event]:
         """Raises if it stops with nothing to show."""
+        try:
+            async with aclosing(self._run(plan)) as events:
+                async for event in events:
+                    yield event
+        finally:  # a run that is cancelled has given answers too
+            self._record_account()
+
+    async def _run(self, plan: Plan) -> AsyncGenerator[Event]:
         moves = 0
         while True:
-            self._job.version, self._saved_tokens = None, 0
+            self._job.version, self._account = None, _Account(plan.version)
             unsettled = bytearray(b"\1") * len(self._texts)
             checker = self._checker_for(plan)
             dispatcher = Dispatcher(
@@ -123,6 +143,7 @@ class Pipeline:
                         unsettled[text] = False
                     if isinstance(event, Answered):
                         self._job.version = plan.version
+                        self._count(event)
                     yield event
             self.stopped_by = dispatcher.stopped_by
             # Learning what an alias stands for is no move.
@@ -136,14 +157,31 @@ class Pipeline:
             plan = await self.plan(dispatcher.moved_to)
             yield StartedAgain()
 
-        if self._saved_tokens:
-            self._answerer.record_saving(self._job, plan.version, self._saved_tokens)
         if self.stopped_by is None:
             return
         if self._job.version is None or self.stopped_by.kind == "storage":
             raise self._with_possible_bill(self.stopped_by)
-        for group in self._texts.in_groups(text for text in self._wanted if unsettled[text]):
+        for group in self._texts.in_groups(text for text in self._wanted.texts if unsettled[text]):
             yield Failed(group, self.stopped_by)
+
+    def _count(self, answered: Answered) -> None:
+        """A text counts once for each item that holds it, as it does in the run's own counts."""
+        account, builders = self._account, self._texts.builders
+        for _, index in self._wanted.positions_of(answered.texts):
+            text = answered.texts[index]
+            account.live_answers += self._bought[text]
+            account.cached_answers += len(builders[text].questions) - self._bought[text]
+
+    def _record_account(self) -> None:
+        account = self._account
+        if account.live_answers or account.cached_answers:
+            self._answerer.record_answers(
+                self._job,
+                account.version,
+                live=account.live_answers,
+                cached=account.cached_answers,
+                saved_tokens=account.saved_tokens,
+            )
 
     def _checker_for(self, plan: Plan) -> LayoutChecker | None:
         if not plan.packing.needs_check:
@@ -169,11 +207,11 @@ class Pipeline:
                     if not batch.is_check:
                         yield Failed(batch.texts, result)
                     continue
-                answered = self._received(batch, result)
+                answered = self._received(plan, batch, result)
                 if result.version != plan.version:
                     continue
                 if not batch.is_check:
-                    self._saved_tokens += result.reused_input_tokens
+                    self._account.saved_tokens += result.reused_input_tokens
                     check_some_of(answered)
                     yield answered
                 elif checker:
@@ -185,19 +223,21 @@ class Pipeline:
         """After a new start, some of what the cache has was paid for by this run."""
         start = 0
         for group in self._texts.in_groups(plan.cached):
-            for is_paid, members in groupby(group, key=self._paid.__getitem__):
+            for bought, members in groupby(group, key=self._bought.__getitem__):
                 texts = list(members)
                 end = start + len(texts)
-                if not is_paid:
-                    self._saved_tokens += sum(plan.cached_tokens[start:end])
-                yield Answered(texts, plan.cached_outcomes[start:end], bool(is_paid))
+                if not bought:
+                    self._account.saved_tokens += sum(plan.cached_tokens[start:end])
+                yield Answered(texts, plan.cached_outcomes[start:end], bool(bought))
                 start = end
 
-    def _received(self, batch: Batch, result: Answers) -> Answered:
+    def _received(self, plan: Plan, batch: Batch, result: Answers) -> Answered:
+        size = len(result.answers) // len(batch.texts)
         if result.purchases:
             for text in batch.texts:
-                self._paid[text] = True
-        size = len(result.answers) // len(batch.texts)
+                # A reply counts what it reused in all. Only the plan knows how a pack's texts share that.
+                reused = plan.count_cached(text) if batch.is_packed and result.reused else result.reused
+                self._bought[text] = size - reused
         outcomes = [outcome_of(result.answers[at : at + size]) for at in range(0, len(result.answers), size)]
         return Answered(batch.texts, outcomes, bool(result.purchases), result.purchases)
 

@@ -54,6 +54,10 @@ class Plan:
     def packs(self, text: int) -> bool:
         return self.texts.tokens[text] < self.packing.packs_below
 
+    def count_cached(self, text: int) -> int:
+        """How many of a missing text's answers the cache has."""
+        return sum(answer is not None for answer in self.partly_cached.get(text, ()))
+
     def batches(self, first: Sequence[int] = ()) -> Iterator[Batch]:
         """For the missing texts. Packs and single requests take turns, so that both rate limits are put to use."""
         early = set(first).intersection(self.to_pack)

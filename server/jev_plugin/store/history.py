@@ -112,8 +112,6 @@ class CallCounts(msgspec.Struct):
     calls: int
     cache_hits: int
     errors: int
-    input_tokens: int
-    cost_usd: float
     questions_per_live_call: float | None
     retried_calls: int
     uncertain: int
@@ -125,6 +123,7 @@ class CallCounts(msgspec.Struct):
 
 class ResentState(msgspec.Struct):
     id: str  # of one of the calls that sent it
+    project: str
     extra_calls: int
     extra_tokens: int
 
@@ -212,7 +211,6 @@ class History:
         return self._db.all(
             CallCounts,
             f"""SELECT count(*) AS calls, total(cached) AS cache_hits, count(error) AS errors,
-                    total(input_tokens) FILTER (WHERE NOT cached) AS input_tokens, total(cost_usd) AS cost_usd,
                     avg(question_count) FILTER (WHERE {live}) AS questions_per_live_call,
                     total({_SINGLE} AND attempts > 1) AS retried_calls,
                     total({_ANSWERED} AND certainty < :below) AS uncertain, count(reviewed_at) AS reviewed,
@@ -226,16 +224,17 @@ class History:
         """States that were sent more than once with other questions, the costliest first."""
         return self._db.all(
             ResentState,
-            f"""SELECT max(id) AS id, count(DISTINCT questions_hash) - 1 AS extra_calls,
+            f"""SELECT max(id) AS id, project, count(DISTINCT questions_hash) - 1 AS extra_calls,
                        (count(DISTINCT questions_hash) - 1) * min(input_tokens) AS extra_tokens
                 FROM calls WHERE {_WINDOW} AND {_ANSWERED} AND NOT cached AND NOT forced AND state_hash NOT NULL
                 GROUP BY project, state_hash HAVING extra_calls > 0 ORDER BY extra_tokens DESC""",
             window.parameters(),
         )
 
-    def latencies(self, window: Window, *, cached: bool) -> list[float]:
-        sql = f"SELECT latency_ms FROM calls WHERE {_WINDOW} AND {_ANSWERED} AND cached = :cached"
-        return self._db.values(sql, window.parameters(cached=cached))
+    def cached_latencies(self, window: Window) -> list[float]:
+        """Of the asks that sent nothing."""
+        sql = f"SELECT latency_ms FROM calls WHERE {_WINDOW} AND {_ANSWERED} AND cached"
+        return self._db.values(sql, window.parameters())
 
     def timings(self, window: Window, limit: int) -> list[Timing]:
         return self._db.all(

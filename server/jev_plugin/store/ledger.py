@@ -7,8 +7,8 @@ from jev_plugin.store.database import Database, placeholders
 
 
 class Amounts(msgspec.Struct, kw_only=True):
-    answered: int = 0
-    cache_hits: int = 0
+    answered: int = 0  # requests
+    cache_hits: int = 0  # jobs that sent nothing
     errors: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -17,6 +17,8 @@ class Amounts(msgspec.Struct, kw_only=True):
     saved_input_tokens: int = 0
     saved_usd: float = 0
     live_latency_ms: float = 0
+    live_answers: int = 0  # an answer is to one question about one state or item
+    cached_answers: int = 0
 
     @property
     def calls(self) -> int:
@@ -39,6 +41,13 @@ class Subtotal(Amounts):
     model: str
 
 
+class LatencyBand(msgspec.Struct):
+    """Answered requests whose latency is the same to two significant digits."""
+
+    requests: int
+    slowest_ms: float
+
+
 class Reservation(msgspec.Struct):
     """Money set aside for a request in flight, so that no other process spends it meanwhile."""
 
@@ -53,6 +62,12 @@ class Reservation(msgspec.Struct):
 _CHARGE_FIELDS = Charge.__struct_fields__
 _INSERT = f"INSERT INTO ledger (day, {', '.join(_CHARGE_FIELDS)}) VALUES (?, {placeholders(len(_CHARGE_FIELDS))})"
 _SUMS = ", ".join(f"sum({amount}) AS {amount}" for amount in Amounts.__struct_fields__)
+_SUBTOTALS = f"SELECT day, project, job, model, {_SUMS} FROM {{}} GROUP BY day, project, job, model"
+
+# A window takes its whole hours from the totals, and its first part-hour from the rows.
+_OF_PROJECT = "(:project IS NULL OR project = :project)"
+_PART_HOUR = f"ts >= :since AND ts < :first_whole_hour * {HOUR_MS} AND {_OF_PROJECT}"
+_WHOLE_HOURS = f"hour >= :first_whole_hour AND {_OF_PROJECT}"
 
 
 class Ledger:
@@ -88,17 +103,47 @@ class Ledger:
             self.release(old.id)
             self.add(Charge(old.ts, old.project, old.job, old.model, errors=1, unconfirmed_usd=old.usd))
 
-    def subtotals(self, since: int) -> list[Subtotal]:
-        """Whole hours come from the totals, and the first part-hour from the rows."""
-        first_whole_hour = since // HOUR_MS + 1
-        select = f"SELECT day, project, job, model, {_SUMS}"
-        group = "GROUP BY day, project, job, model"
+    def subtotals(self, since: int, project: str | None) -> list[Subtotal]:
+        # The day lets SQLite skip older totals. It is early enough for any time zone that they were written in.
+        parameters = _window(since, project) | {"day": local_day(since - 26 * HOUR_MS)}
+        part_hour = _SUBTOTALS.format(f"ledger WHERE {_PART_HOUR}")
+        whole_hours = _SUBTOTALS.format(f"ledger_hours WHERE {_WHOLE_HOURS} AND day >= :day")
+        return self._db.all(Subtotal, f"{part_hour} UNION ALL {whole_hours}", parameters)
+
+    def subtotals_of_today(self) -> list[Subtotal]:
+        return self._db.all(Subtotal, _SUBTOTALS.format("ledger_hours WHERE day = ?"), [local_day(now_ms())])
+
+    def latencies(self, since: int, project: str | None) -> list[LatencyBand]:
+        """The fastest first."""
         return self._db.all(
-            Subtotal,
-            f"""{select} FROM ledger WHERE ts >= ? AND ts < ? {group} UNION ALL
-                {select} FROM ledger_hours WHERE hour >= ? AND day >= ? {group}""",
-            [since, first_whole_hour * HOUR_MS, first_whole_hour, local_day(since - 26 * HOUR_MS)],
+            LatencyBand,
+            f"""SELECT sum(requests) AS requests, max(slowest_ms) AS slowest_ms FROM (
+                    SELECT rounded_ms, requests, slowest_ms FROM latency_hours WHERE {_WHOLE_HOURS} UNION ALL
+                    SELECT CAST(printf('%.1e', live_latency_ms) AS REAL), 1, live_latency_ms
+                    FROM ledger WHERE answered AND {_PART_HOUR})
+                GROUP BY rounded_ms ORDER BY rounded_ms""",
+            _window(since, project),
         )
+
+    def move(self, old_project: str, new_project: str) -> None:
+        """The new project may have charges of its own, even in the same hour."""
+        paths, amounts = {"old": old_project, "new": new_project}, Amounts.__struct_fields__
+        self._db.change("UPDATE ledger SET project = :new WHERE project = :old", paths)
+        self._db.change(
+            f"""INSERT INTO ledger_hours (hour, day, project, job, model, {", ".join(amounts)})
+                SELECT hour, day, :new, job, model, {", ".join(amounts)} FROM ledger_hours WHERE project = :old
+                ON CONFLICT DO UPDATE SET {", ".join(f"{name} = {name} + excluded.{name}" for name in amounts)}""",
+            paths,
+        )
+        self._db.change(
+            """INSERT INTO latency_hours
+               SELECT hour, :new, rounded_ms, requests, slowest_ms FROM latency_hours WHERE project = :old
+               ON CONFLICT DO UPDATE
+               SET requests = requests + excluded.requests, slowest_ms = max(slowest_ms, excluded.slowest_ms)""",
+            paths,
+        )
+        for table in ("ledger_hours", "latency_hours"):
+            self._db.change(f"DELETE FROM {table} WHERE project = :old", paths)
 
     def add_context(self, read_tokens: int = 0, exchanged_tokens: int = 0) -> None:
         self._db.change(
@@ -112,3 +157,8 @@ class Ledger:
         sql = "SELECT total(read_tokens), total(exchanged_tokens) FROM context_hours WHERE hour >= ?"
         read, exchanged = self._db.rows(sql, [since // HOUR_MS])[0]
         return int(read), int(exchanged)
+
+
+def _window(since: int, project: str | None) -> dict[str, object]:
+    """`project` None stands for every project."""
+    return {"since": since, "first_whole_hour": since // HOUR_MS + 1, "project": project}

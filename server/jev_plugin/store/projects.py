@@ -4,6 +4,7 @@ from pathlib import Path
 
 from jev_plugin.privacy.projects import Project, find_project
 from jev_plugin.store.database import Database
+from jev_plugin.store.ledger import Ledger
 from jev_plugin.store.writer import Writer
 
 
@@ -38,6 +39,7 @@ class Projects:
     def _move(self, old: str, new: str) -> None:
         paths = {"old": old, "new": new}
         self._db.change("UPDATE projects SET path = :new WHERE path = :old", paths)
+        Ledger(self._db).move(old, new)
         for table in ("labels", "replaced_labels"):
             self._db.change(f"UPDATE OR IGNORE {table} SET project = :new WHERE project = :old", paths)
         self._db.change(

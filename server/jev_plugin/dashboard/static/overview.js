@@ -4,6 +4,9 @@ import { callLink, card, columns, count, duration, el, empty, figures, hint, mon
 
 const DAY_MS = 86_400_000;
 
+// To the same precision as the command line, so that neither rounds it again.
+const cachedShare = ({ answers, hit_rate: share }) => (answers ? `${(share * 100).toFixed(1)}%` : "–");
+
 export async function overview(scope) {
   const { usage, stats, dots } = await api("overview", scope);
   if (!usage.calls && !stats.calls) {
@@ -12,9 +15,9 @@ export async function overview(scope) {
   const latency = stats.performance.live_latency_ms;
   return [
     figures(
+      ["From the cache", cachedShare(stats.efficiency), `${count(stats.efficiency.cached_answers)} of ${count(stats.efficiency.answers)} answers`],
       ["Spent", money(usage.cost_usd), `${count(usage.input_tokens)} tokens, all projects`],
-      ["Left today", money(usage.budget.left_usd), `of ${money(usage.budget.daily_usd)}`],
-      ["Hit rate", percent(stats.efficiency.hit_rate), `${count(stats.cache_hits)} of ${count(stats.calls)} calls`],
+      ["Spent today", money(usage.today.cost_usd), `${cachedShare(usage.today)} cached, ${money(usage.budget.left_usd)} of ${money(usage.budget.daily_usd)} left, all projects`],
       ["Typical latency", duration(latency.p50), `95th percentile ${duration(latency.p95)}`],
       ["Re-sent states", count(usage.resent_states.calls), usage.resent_states.calls ? callLink(usage.resent_states.examples[0], "could have been batched") : "nothing to batch"],
       ["Context avoided", count(usage.context_avoided.estimated_tokens), "agent tokens, estimated"],
@@ -57,14 +60,14 @@ function latencyOfCalls(dots, latency) {
   const tone = (call) => (call.failed ? "bad" : call.retried ? "warn" : call.cached ? "good faint" : "accent faint");
   const standsOut = (call) => Number(Boolean(call.failed || call.retried));
   const chart = plot("Latency of each call", { range: [first - margin, last + margin], ticks: [...new Set([first, last])], label: when },
-    fromZero(Math.max(1, ...dots.map((call) => call.latency_ms)), duration),
+    fromZero(Math.max(1, latency.p95 ?? 0, ...dots.map((call) => call.latency_ms)), duration),
     (x, y, rule) => [
       dots.toSorted((a, b) => standsOut(a) - standsOut(b)).map((call) => svg("a", { href: `#/call/${encodeURIComponent(call.id)}`, tabindex: -1 },
         dot(x(call.ts), y(call.latency_ms), standsOut(call) ? 5 : 3, tone(call), `${when(call.ts)}, ${duration(call.latency_ms)}`))),
       latency.p95 != null && rule(latency.p95, "", "quiet"),
     ]);
   const key = [["accent", "live"], ["good", "cached"], ["warn", "retried"], ["bad", "failed"]];
-  return card(`Latency of the latest ${count(dots.length)} calls`, chart, hint(key.map(([colour, name]) => [el("span", { class: colour }, "● "), `${name} \u2003`]), "┄\u00a095th\u00a0percentile"));
+  return card(`Latency of the latest ${count(dots.length)} calls`, chart, hint(key.map(([colour, name]) => [el("span", { class: colour }, "● "), `${name} \u2003`]), "┄\u00a095th\u00a0percentile of all requests"));
 }
 
 function whereItWent(usage) {

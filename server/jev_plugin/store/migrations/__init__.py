@@ -8,12 +8,12 @@ import sqlite3
 from collections.abc import Callable
 
 APPLICATION_ID = int.from_bytes(b"jev1")
-FORMAT = 2
+FORMAT = 3
 
 
 def migrate(connection: sqlite3.Connection, found_format: int, fingerprint: Callable[[str], bytes]) -> None:
     """Runs inside the caller's transaction, so a file is migrated whole or not at all."""
-    from jev_plugin.store.migrations import format_1, format_2
+    from jev_plugin.store.migrations import format_1, format_2, format_3
 
     if found_format < 1:
         _execute(connection, format_1.SCHEMA)
@@ -21,6 +21,8 @@ def migrate(connection: sqlite3.Connection, found_format: int, fingerprint: Call
         _execute(connection, format_2.NEW_TABLES)
         format_2.convert(connection, fingerprint)
         _execute(connection, format_2.OLD_TABLES)
+    if found_format < 3:
+        _execute(connection, format_3.LEDGER)
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {FORMAT}")
 

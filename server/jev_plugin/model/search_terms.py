@@ -1,28 +1,29 @@
 """Turns a text into the terms by which similar texts are found, in any script and without a dictionary."""
 
-import operator
 import re
 import unicodedata
+from itertools import pairwise
 
 # A record is usually named at its start, so the start also yields terms that survive typos and other spacing.
 _HEAD_CHARACTERS = 100
 _HEAD_WORDS = 25
 _GRAM = 3
+_LONGEST_FRAGMENT = 2  # letters; so short a word may be a part of its neighbour
 # What is read of a long text, from its start and from its end. The middle is most often a pasted log.
 _CHARACTERS_READ = (4_000, 1_000)
-_WORDS_KEPT = (250, 50)
+_WORDS_KEPT = (200, 40)
 
-# Thai and Lao, Myanmar, Khmer, kana, Han, and Hangul, whose spacing varies from writer to writer.
-_UNSPACED = (
-    "\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3\u3005-\u3007\u3041-\u3096\u30a1-\u30fa\u30fc"
-    "\u3400-\u9fff\U00020000-\U000323af\uac00-\ud7a3"
-)
+# Kana, Han, and Hangul, whose spacing varies from writer to writer. Each character counts as a word.
+_CJK = "\u3005-\u3007\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff\U00020000-\U000323af\uac00-\ud7a3"
+# Thai, Lao, Myanmar and Khmer have no spaces either, but one of their letters says little.
+_UNSPACED = f"{_CJK}\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3"
 # `\w` leaves out combining marks, and so would cut an Indic word at every vowel sign.
 _MARKS = "".join(mark for mark in map(chr, range(0x300, 0x2000)) if unicodedata.category(mark).startswith("M"))
-_LETTER = rf"[^\W\d_{_UNSPACED}]"
+_LETTER = rf"[^\W\d_{_CJK}]"
 # Digits are words of their own, so that TS108W and TS-108-W are read alike.
-_WORD = re.compile(rf"{_LETTER}+(?:[{_MARKS}]+{_LETTER}*)*|\d+|[{_UNSPACED}]")
+_WORD = re.compile(rf"{_LETTER}+(?:[{_MARKS}]+{_LETTER}*)*|\d+|[{_CJK}]")
 _ASCII_WORD = re.compile("[a-z]+|[0-9]+")  # the same, and quicker
+_CJK_WORD = re.compile(f"[{_CJK}]")
 _UNSPACED_BIGRAM = re.compile(f"(?=([{_UNSPACED}]{{2}}))")
 # Accents, Hebrew and Arabic vowel points, the Arabic stretching stroke, soft hyphens and joiners.
 _OPTIONAL = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u065f\u0670\u00ad\u200c\u200d]")
@@ -43,12 +44,25 @@ def search_terms(text: str) -> list[str]:
     if not words:
         return []
 
-    unbroken = "".join(words)
-    head = unbroken[:_HEAD_CHARACTERS]
-    grams = [head[at : at + _GRAM] for at in range(len(head) - _GRAM + 1)]
-    pairs = map(operator.add, words, words[1:_HEAD_WORDS])
+    runs = _spaced(words[:_HEAD_CHARACTERS])[:_HEAD_CHARACTERS].split()
+    grams = [run[at : at + _GRAM] for run in runs for at in range(len(run) - _GRAM + 1)]
+    pairs = [left + right for left, right in pairwise(words[:_HEAD_WORDS]) if _may_be_one_word(left, right)]
     # The whole text is a term too, so that a copy is found even when each of its words is common.
-    return list(dict.fromkeys([unbroken, *grams, *pairs, *_ends(words), *_ends(bigrams)]))
+    return list(dict.fromkeys(["".join(words), *grams, *pairs, *_ends(words), *_ends(bigrams)]))
+
+
+def _may_be_one_word(left: str, right: str) -> bool:
+    """True of the parts of a model number. Terms that spanned ordinary words would make their order matter."""
+    if len(left) <= _LONGEST_FRAGMENT or len(right) <= _LONGEST_FRAGMENT or left.isdigit() or right.isdigit():
+        return not _CJK_WORD.match(left) and not _CJK_WORD.match(right)
+    return False
+
+
+def _spaced(words: list[str]) -> str:
+    """The words, with a space only between those that cannot be one word."""
+    return words[0] + "".join(
+        right if _may_be_one_word(left, right) else f" {right}" for left, right in pairwise(words)
+    )
 
 
 def _folded(text: str) -> str:

@@ -1,7 +1,7 @@
 """An inverted index that finds a text's likeliest partners, so that only those pairs need to be judged.
 
 A search has two steps, and each does a bounded amount of work. The postings of the text's rarest terms give a
-shortlist, which is then ranked on all terms. FTS5 has no such bound: it scores every row that shares a term.
+shortlist, which is then ranked on all terms. FTS5 has no such bound: it scores every row that matches.
 """
 
 import heapq
@@ -19,9 +19,12 @@ from jev_plugin.errors import JevError
 from jev_plugin.model.search_terms import search_terms
 
 _LONGEST_POSTINGS = 2_500  # a term that more texts have leads to the first of them only
-_POSTINGS_FETCHED = 20_000  # per search
-_POSTINGS_SCORED = 3_000  # per search
+# The work of one search.
+_POSTINGS_FETCHED = 40_000
+_POSTINGS_SCORED = 7_000
+_CONTENDERS = 500
 _SHORTLIST = 30
+
 _RARITY_POWER = 3  # TF-IDF has 2. With 3, one model number outweighs several ordinary words.
 
 _FREQUENCY_SLOTS = 1 << 22  # terms that share a slot only seem a little more common than they are
@@ -96,14 +99,15 @@ class CandidateIndex:
         """
         if not self._is_built:
             self._build()
-        frequencies = {
-            term: frequency for term in _hashed_terms(text) if (frequency := self._frequencies[term % _FREQUENCY_SLOTS])
-        }
-        weights = {
-            term: math.log1p(len(self._numbers) / frequency) ** _RARITY_POWER for term, frequency in frequencies.items()
-        }
+        frequencies: dict[int, int] = {}
+        weights: dict[int, float] = {}
+        for term in _hashed_terms(text):
+            if frequency := self._frequencies[term % _FREQUENCY_SLOTS]:
+                frequencies[term] = frequency
+                weights[term] = math.log1p(len(self._numbers) / frequency) ** _RARITY_POWER
+
         shortlist = self._shortlist(_rarest(frequencies), weights, _SHORTLIST + count)
-        texts = _decode_texts(self._execute(_READ_TEXTS, [number for number in shortlist if number != but]) or "{}")
+        texts = self._read_texts([number for number in shortlist if number != but])
         # fsum does not depend on the order of the terms, so texts that should tie do.
         scores = {
             number: math.fsum(filter(None, map(weights.get, terms))) / math.sqrt(len(terms))
@@ -124,13 +128,14 @@ class CandidateIndex:
         scored = 0
         for listed, weight in merged.items():
             positions = _decode_positions(f"[{listed}]")
-            for position in positions:
+            # Once there are enough contenders, commoner terms only choose among them, which costs far less.
+            has_enough = len(scores) >= max(_CONTENDERS, size)
+            for position in scores.keys() & positions if has_enough else positions:
                 scores[position] = scores.get(position, 0.0) + weight
             scored += len(positions)
-            if scored >= _POSTINGS_SCORED:
+            if scored >= _POSTINGS_SCORED and len(scores) >= size:
                 break
-        norms = self._norms
-        best = heapq.nsmallest(size, [(-score / norms[position], position) for position, score in scores.items()])
+        best = heapq.nsmallest(size, [(-score / self._norms[position], position) for position, score in scores.items()])
         return [self._numbers[position] for _, position in best]
 
     def _build(self) -> None:
@@ -156,8 +161,11 @@ class CandidateIndex:
     def _stored_terms(self) -> Iterator[list[int]]:
         for start in range(0, len(self._numbers), _TEXTS_PER_STATEMENT):
             numbers = self._numbers[start : start + _TEXTS_PER_STATEMENT].tolist()
-            texts = _decode_texts(self._execute(_READ_TEXTS, numbers))
+            texts = self._read_texts(numbers)
             yield from (texts[number] for number in numbers)
+
+    def _read_texts(self, numbers: list[int]) -> dict[int, list[int]]:
+        return _decode_texts(self._execute(_READ_TEXTS, numbers) or "{}")
 
     def _append(self, postings: dict[int, list[int]]) -> None:
         """Moves `postings` to the database, in key order so that each page is visited once."""

@@ -2,10 +2,17 @@ import argparse
 import os
 import platform
 
-from bench import bulk, calls, release, reports, wide
+from bench import bulk, calls, findings, release, reports, wide
 from bench.peers import install_peers
 
-SUITES = {"calls": calls.run, "bulk": bulk.run, "reports": reports.run, "wide": wide.run, "release": release.run}
+SUITES = {
+    "calls": calls.run,
+    "bulk": bulk.run,
+    "reports": reports.run,
+    "findings": findings.run,
+    "wide": wide.run,
+    "release": release.run,
+}
 
 parser = argparse.ArgumentParser(prog="python -m bench", description="Prints each suite as a Markdown table.")
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}; default: all")

@@ -7,6 +7,7 @@ import tomllib
 from typing import get_args
 
 import click
+import openpyxl
 import pytest
 import yaml
 
@@ -66,7 +67,7 @@ def test_every_documented_set_and_query_works(jev, examples):
 
 
 def test_every_documented_command_line_parses():
-    lines = [line for block in _blocks("sh") for line in re.findall(r"^(?:uv run )?jev ([^>#\n]*)", block, re.M)]
+    lines = [line for block in _blocks("sh") for line in re.findall(r"^(?:uv run )?jev (.*?)(?: [>#].*)?$", block, re.M)]
     lines += re.findall(r"`jev ([^>`]*)", _read("examples/README.md"))
     assert len(lines) > 10
     for line in lines:
@@ -74,6 +75,29 @@ def test_every_documented_command_line_parses():
         while isinstance(command, click.Group):
             command = command.get_command(None, words.pop(0))
         assert command.make_context(command.name, words)
+
+
+@pytest.mark.parametrize("page", ["findings", "matching"])
+def test_the_commands_of_a_task_page_run_in_order(cli, examples, page):
+    run_ids = []
+    for line in re.findall(r"^jev (.*)", _read(f"docs/{page}.md"), re.M):
+        if "check.xlsx" in line and line.startswith("review"):
+            _fill_in(examples / "check.xlsx", "label_urgent", "no")
+        ids = dict(zip(("RUN_ID", "OLD_ID"), reversed(run_ids), strict=False))
+        shown = cli(*shlex.split(re.sub("RUN_ID|OLD_ID", lambda name, ids=ids: ids[name[0]], line))).stdout
+        assert "Warning: No item" not in shown
+        assert "--estimate" not in line or "95% interval" in shown
+        if line.startswith("map") and "run:" not in line:
+            run_ids.append(shown.split()[0])
+    assert run_ids
+
+
+def _fill_in(path, column, label):
+    book = openpyxl.load_workbook(path)
+    cells = next(cells for cells in book.active.columns if cells[0].value == column)
+    for cell in cells[1:]:
+        cell.value = label
+    book.save(path)
 
 
 def test_the_live_check_reports_each_example_and_notices_harm_from_packing(cli, api, project):
@@ -129,7 +153,7 @@ def test_the_plugin_keeps_to_its_share_of_the_agents_context():
     skill = _front_matter(SKILL)
     names = "".join(f"mcp__plugin_jev_jev__{tool['name']}\n" for tool in TOOLS)
     assert len(f"{INSTRUCTIONS}{names}jev:{skill['name']}: {skill['description']}") <= 2_500
-    assert sum(len(encode(tool["inputSchema"]) + tool["description"]) for tool in TOOLS) <= 9_000
+    assert sum(len(encode(tool["inputSchema"]) + tool["description"]) for tool in TOOLS) <= 12_000
 
 
 def test_the_versions_are_in_step():

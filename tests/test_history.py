@@ -147,7 +147,8 @@ def test_the_queue_puts_the_least_certain_first_and_mixes_in_an_audit_sample(jev
     path.write_text(path.read_text(encoding="utf-8") + "999,a refund\n", encoding="utf-8")
     entries = jev.run(VIEWS["queue"](jev.session, jev.map("t.csv", {"refund": REFUND})["run_id"]))["entries"]
     assert entries[0]["ref"] == "t.csv:152"
-    assert [entry["audit"] for entry in entries[:6]] == [False, False, True] * 2
+    assert sum(entry["audit"] for entry in entries) == 6
+    assert any(entry["audit"] for entry in entries[:4])
 
 
 def test_a_low_limit_given_once_does_not_stay(jev):

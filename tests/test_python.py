@@ -230,9 +230,9 @@ def test_a_run_that_is_held_while_the_history_is_cleared_never_empties_its_file(
     assert [row["jev_status"] for row in read_csv(project / "out.csv")] == ["judged", "judged"]
 
 
-def test_a_run_opened_later_has_only_the_columns_that_were_sent(python):
+def test_a_run_opened_later_has_a_masked_copy_of_its_rows(python):
     run = python.run(python.map(ROWS, ASKED, fields=["text"]).id)
-    assert list(run.to_records()[0])[:3] == ["ref", "text", "jev_refund"]
+    assert list(run.to_records()[0])[:4] == ["ref", "id", "text", "jev_refund"]
 
 
 def test_a_decision_in_a_condition_is_read_as_a_label_is(python):

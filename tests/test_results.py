@@ -37,7 +37,7 @@ def test_a_csv_keeps_every_row_and_column_and_a_formula_stays_text(jev, project,
     jev.map("t.csv", ASKED, fields=["text"], out="out.csv")
     rows = read_csv(project / "out.csv")
     added = [f"jev_{name}{suffix}" for name in ASKED for suffix in ("", "_p")]
-    assert list(rows[0]) == ["id", "text", *added, "jev_status"]
+    assert list(rows[0]) == ["id", "text", *added, "jev_team_runner_up", "jev_team_runner_up_p", "jev_status"]
     assert [row["text"] for row in rows] == ["Refund my payment", "'=1+1", "", "A refund,\nfor the parcel", "-5"]
     assert [row["jev_status"] for row in rows] == ["judged", "judged", "skipped: empty", "judged", "judged"]
     assert (rows[0]["jev_refund"], rows[0]["jev_team"], rows[2]["jev_refund"]) == ("yes", "billing", "")
@@ -112,7 +112,7 @@ def test_the_masked_copy_of_inline_items_never_replaces_their_export(jev):
     run = jev.map(None, ASKED, items=[{"text": "refund", "private": "x"}], fields=["text"], out="out.csv")
     with refused("validation", "complete result"):
         jev.results(run, out="out.csv")
-    assert "only what was sent" in jev.results(run, out="copy.csv")["warnings"][0]
+    assert "masked copy" in jev.results(run, out="copy.csv")["warnings"][0]
 
 
 def test_mapping_an_export_neither_sends_the_old_answers_nor_passes_them_off_as_new(jev, project, table):

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from jev_plugin.jsontext import without
 from tests.support.mcp_client import McpClient, ToolError
 from tests.support.release import FORMAT_2, RELEASE, released_jev
 from tests.support.samples import MOOD, REFUND, STATE, TEAM, read_csv, tickets, write_csv, write_tickets
@@ -60,12 +61,13 @@ def test_every_run_call_review_charge_and_answer_is_still_there(old_server, jev,
         listed, call, usage = old.call("jev_history"), old.call("jev_history", id=call_id), old.call("jev_usage")
     assert query(home / "jev.db", "PRAGMA user_version") == [(1,)]
 
-    assert [jev.call("jev_results", **page) for page in pages] == shown
+    assert without([jev.call("jev_results", **page) for page in pages], ["note"]) == without(shown, ["note"])
     assert jev.history()["calls"] == listed["calls"]
     assert jev.history(id=call_id) == call
     assert [jev.usage()[name] for name in ("cost_usd", "calls")] == [usage["cost_usd"], usage["calls"]]
     jev.call("jev_results", run_id=run_id, out="new.csv")
-    assert (project / "new.csv").read_bytes() == (project / "old.csv").read_bytes()
+    old_rows, new_rows = read_csv(project / "old.csv"), read_csv(project / "new.csv")
+    assert [{name: row[name] for name in old_rows[0]} for row in new_rows] == old_rows
 
     sent = api.totals.requests
     assert jev.ask(STATE, ASKED)["bridge"]["cached"]

@@ -137,7 +137,7 @@ class Jev:
 
         `rows` is a path or a glob, any iterable of strings or dicts, or a pandas or Polars frame.
         """
-        from jev_plugin.runs.mapping import with_rows
+        from jev_plugin.runs.python_rows import with_rows
 
         # The rows are read in the caller's thread, since a database cursor cannot be read in any other.
         return self._call(self._session.map(None, questions, **with_rows(rows, options)))

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from jev_plugin.reports.history import CallDetail, CallList
     from jev_plugin.reports.usage import Usage
     from jev_plugin.results.run import Run
+    from jev_plugin.results.stored_run import StoredRun
     from jev_plugin.reviews.recording import CallReview, RunReview
 
 T = TypeVar("T")
@@ -120,13 +121,21 @@ class AsyncJev:
 
         `rows` is a path or a glob, any iterable of strings or dicts, or a pandas or Polars frame.
         """
-        from jev_plugin.runs.mapping import MapJob, with_rows
+        from jev_plugin.runs.mapping import MapJob
+        from jev_plugin.runs.python_rows import with_rows
 
         given = MapOptions.of(with_rows(rows, {"questions": questions, **options}))
         scope = self.scope
         job = await self.reading(
             lambda: MapJob(
-                given, scope.stdin, self._caller(), scope.workspace, self.new_masker(), self.answerer, self.store
+                given,
+                scope.stdin,
+                self._caller(),
+                scope.workspace,
+                self.new_masker(),
+                self.answerer,
+                self.store,
+                self._open_run,
             )
         )
         if given.dry_run:
@@ -137,13 +146,12 @@ class AsyncJev:
     async def run(self, run_id: str) -> "Run":
         """Opens a stored run, which may still be running in another process, or have been killed."""
         from jev_plugin.results.run import Run
-        from jev_plugin.results.stored_run import StoredRun
 
-        stored = await self.reading(lambda: StoredRun(self.store, self.find_call(run_id)))
-        return Run(stored, self.scope.workspace, self.new_masker())
+        stored = await self.reading(lambda: self._open_run(run_id))
+        return Run(stored, self.scope.workspace, self.new_masker(), self._open_run)
 
     async def results(self, /, run_id: str, **options: Any) -> Page:
-        """Pages, filters or exports a stored run. It never calls the API."""
+        """Lists, groups, estimates, compares or exports a stored run. It never calls the API."""
         run = await self.run(run_id)
         return await asyncio.to_thread(run.results, **options)
 
@@ -235,6 +243,11 @@ class AsyncJev:
             await asyncio.to_thread(self.store.projects.follow, project)
             self._followed.add(project.root)
 
+    def _open_run(self, run_id: str) -> "StoredRun":
+        from jev_plugin.results.stored_run import StoredRun
+
+        return StoredRun(self.store, self.find_call(run_id))
+
     def _caller(self) -> Caller:
         return Caller(self.project.name, str(self.scope.workspace.root), self.scope.client, self.settings.telemetry)
 
@@ -242,7 +255,7 @@ class AsyncJev:
         from jev_plugin.reviews.reviewing import review
 
         self.store.writer.flush(LOCK_WAIT_S)  # the record of a cached call may not have been written yet
-        result = review(self.store, self.new_masker(), self.find_call, options)
+        result = review(self.store, self.scope.workspace, self.new_masker(), self.find_call, options)
         reviewed = self.find_call(options.id or options.run_id or "")
         self.store.projects.mark(find_project(Path(reviewed.project)))
         return result

@@ -54,9 +54,11 @@ def _flag(option: Option) -> Callable[[F], F]:
         return click.option(flag.replace("--", "--no-"), option.name, **terms)
     if option.default is False:
         return click.option(flag, is_flag=True, **terms)
-    if schema.get("type") == "array":
-        return click.option(flag, multiple=True, callback=_split_at_commas, **terms)
-    return click.option(flag, type=_type_of(option.schema), **terms)
+    if "items" in schema:
+        return click.option(
+            flag, multiple=True, callback=_as_list if option.about.has_commas else _split_at_commas, **terms
+        )
+    return click.option(flag, type=_type_of(option.schema), multiple=True, callback=_only_one, **terms)
 
 
 def _type_of(schema: Json) -> Any:
@@ -68,6 +70,18 @@ def _type_of(schema: Json) -> Any:
     if schema["type"] == "number":
         return click.FloatRange(*bounds) if any(bound is not None for bound in bounds) else float
     return str
+
+
+def _only_one(_context: click.Context, flag: click.Parameter, values: Sequence[Any]) -> Any:
+    """Otherwise the last would silently win."""
+    if len(set(values)) > 1:
+        advice = " To combine, repeat --where jev_QUESTION=ANSWER." if flag.name in ("question", "answer") else ""
+        raise click.BadParameter(f"it was given more than once.{advice}")
+    return values[0] if values else None
+
+
+def _as_list(_context: click.Context, _flag: click.Parameter, texts: Sequence[str]) -> list[str] | None:
+    return list(texts) or None
 
 
 def _split_at_commas(_context: click.Context, _flag: click.Parameter, texts: Sequence[str]) -> list[str] | None:

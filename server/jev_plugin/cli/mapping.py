@@ -45,13 +45,13 @@ def _print_export(export: Callable[[Path], object], *, as_json: bool) -> None:
 def map_command(source: tuple[str, ...], as_json: bool, no_header: bool, **flags: Any) -> int:
     """Ask about every row, file, line, chunk or hunk.
 
-    SOURCE is a file, a folder, a quoted glob, or - for standard input.
+    SOURCE is a file, a folder, a quoted glob, run:RUN_ID, or - for standard input.
     """
     prints_items = flags["out"] == "-"
     options = with_questions(flags | ({"header": False} if no_header else {}) | ({"out": None} if prints_items else {}))
     if not ("questions" in options or "set" in options or options.get("dry_run")):
         raise click.UsageError("Give --questions FILE, --set NAME, or one question with --noul, --choice or --score.")
-    stdin = read_stdin() if "-" in source else None
+    stdin = read_stdin() if "-" in (*source, *options.get("against", ())) else None
 
     async def run(jev: AsyncJev) -> DryRun | RunSummary:
         result = await jev.within(stdin=stdin).map(source=list(source), **options)
@@ -75,7 +75,7 @@ def map_command(source: tuple[str, ...], as_json: bool, no_header: bool, **flags
 @flags_of(ResultsOptions, but=("run_id",))
 @json_flag
 def results_command(run_id: str, as_json: bool, **flags: Any) -> None:
-    """Page, filter or export a run, for free."""
+    """List, group, estimate, compare or export a run, for free."""
 
     def results(**changes: Any) -> Page:
         return run_job(lambda jev: jev.results(run_id, **given(flags | changes)))

@@ -56,7 +56,7 @@ def history_command(words: tuple[str, ...], as_json: bool, **flags: Any) -> None
 def review_command(
     call_id: str, ref: str | None, withdraw: bool, source: str | None, by: str | None, as_json: bool, **flags: Any
 ) -> None:
-    """Record the right answer for a call or an item."""
+    """Record the right answer for a call or an item, or a sheet of them."""
     review = given(flags)
     if [bool(review), withdraw, bool(source)].count(True) != 1:
         raise click.UsageError(

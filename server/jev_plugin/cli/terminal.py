@@ -24,10 +24,13 @@ def report_failure(error: JevError, *, as_json: bool) -> None:
         say(f"jev: {error.kind}: {error.message}{request}", sys.stderr)
 
 
-def table(rows: Iterable[Sequence[Any]], headers: Sequence[str] = ()) -> str:
+def table(rows: Iterable[Sequence[Any]], headers: Sequence[str] = (), *, right: Sequence[int] = ()) -> str:
+    """`right` has the numbers of the columns that are aligned to the right."""
     from tabulate import tabulate
 
-    return tabulate(list(rows), headers, tablefmt="simple" if headers else "plain", disable_numparse=True)
+    alignment = ["right" if column in right else "left" for column in range(max(right, default=-1) + 1)]
+    style = "simple" if headers else "plain"
+    return tabulate(list(rows), headers, tablefmt=style, disable_numparse=True, colalign=alignment or None)
 
 
 def bar(share: float) -> str:

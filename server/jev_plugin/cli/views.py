@@ -2,13 +2,17 @@
 
 import json
 
+from jev_plugin.cli import finding_views
 from jev_plugin.cli.terminal import bar, lines, money, paragraphs, rate, table
 from jev_plugin.errors import shortened
 from jev_plugin.jsontext import Json, as_text
 from jev_plugin.model.answers import Answer
+from jev_plugin.model.questions import Outcome
 
 _MOST_BARS = 8
 _LONGEST_LINE = 400
+_LONGEST_CELL = 120
+_FINDINGS = {"changes": finding_views.changes, "estimate": finding_views.estimate}
 
 
 def answer(name: str, given: Json) -> str:
@@ -56,6 +60,8 @@ def mapped(result: Json) -> str:
         )
     else:
         body = [_question_summary(name, summary) for name, summary in result["summary"].items()]
+        if "matches" in result:
+            body.append(finding_views.matches(result["matches"]))
         cost = f"{money(result['cost_usd'])} in {result['requests']:,} requests"
         if "out" in result:
             cost += f" · wrote {result['out']}"
@@ -66,16 +72,17 @@ def mapped(result: Json) -> str:
 
 
 def page(result: Json) -> str:
+    findings = [view(result[name]) for name, view in _FINDINGS.items() if name in result]
     if "out" in result:
-        return lines(f"Wrote {result['total']:,} items to {result['out']}.", *remarks(result))
-    more = f"; more with --offset {result['next_offset']}" if "next_offset" in result else ""
+        what = f"{result['group_count']:,} groups" if "group_count" in result else f"{result['total']:,} items"
+        findings.append(lines(f"Wrote {what} to {result['out']}.", result.get("next")))
+    elif "groups" in result:
+        findings.append(finding_views.groups(result))
+    elif "items" in result:
+        more = f"; more with --offset {result['next_offset']}" if "next_offset" in result else ""
+        findings.append(lines(_items(result["items"]), f"{len(result['items']):,} of {result['total']:,}{more}"))
     counts = result.get("counts") and "At this threshold: {yes:,} yes, {no:,} no.".format(**result["counts"])
-    return lines(
-        _items(result["items"]),
-        f"{len(result['items']):,} of {result['total']:,}{more}",
-        counts,
-        *remarks(result),
-    )
+    return lines(paragraphs(*findings), counts, *remarks(result))
 
 
 def reviewed(result: Json) -> str:
@@ -85,6 +92,8 @@ def reviewed(result: Json) -> str:
     ]
     if "run_id" in result:
         head = f"Recorded {result['reviewed']} review(s) in {result['run_id']}; {result['corrected']} corrected."
+        if "empty_rows" in result:
+            head += f" {result['empty_rows']} row(s) were left empty."
         return lines(head, *kept, *accuracies(result["accuracy_of_reviewed"]), *remarks(result))
     state = "review withdrawn" if result["reviewed_at"] is None else result["verdict"] or "recorded"
     return lines(f"{result['id']}: {state}", *kept)
@@ -126,14 +135,21 @@ def _question_summary(name: str, summary: Json) -> str:
 
 
 def _items(rows: list[Json], margin: str = "") -> str:
+    has_ids = any("id" in row for row in rows)
+
     def cells(row: Json) -> list[str]:
+        names = [row.get("best_chunk") or row["ref"], *([row.get("id", "")] if has_ids else [])]
+        columns = [shortened(as_text(cell), _LONGEST_CELL) for cell in row.get("columns", {}).values()]
         if "error" in row:
-            return [row["ref"], row["error"]["kind"], row["error"]["message"]]
-        decision = row.get("answer", "")
-        decision = ("no", "yes")[decision] if isinstance(decision, bool) else decision
+            return [*names, row["error"]["kind"], *columns, row["error"]["message"]]
         mark = "corrected" if "corrected_from" in row else "marked wrong" if "marked_wrong" in row else row.get("gate")
-        value = f"{row.get('p', row.get('score')):.2f} {decision}" + (f" ({mark})" if mark else "")
-        return [row.get("best_chunk") or row["ref"], value, row.get("excerpt", "")]
+        if "was" in row:
+            mark = f"was {_in_words(row['was'])}" + (f"; {mark}" if mark else "")
+        value = f"{row.get('p', row.get('score')):.2f} {_in_words(row.get('answer', ''))}" + (
+            f" ({mark})" if mark else ""
+        )
+        note = f" [note: {shortened(row['note'], _LONGEST_CELL)}]" if "note" in row else ""
+        return [*names, value, *columns, row.get("excerpt", "") + note]
 
     return lines(*(margin + line for line in table(map(cells, rows)).splitlines()))
 
@@ -144,6 +160,10 @@ def accuracies(by_question: list[Json]) -> list[str]:
         + (f"; on the audit sample {rate(row['audit'])}" if "audit" in row else "")
         for row in by_question
     ]
+
+
+def _in_words(decision: Outcome) -> Outcome:
+    return ("no", "yes")[decision] if isinstance(decision, bool) else decision
 
 
 def _source(description: Json) -> str:

@@ -19,8 +19,8 @@ INSTRUCTIONS = """\
 Jev answers typed questions about text with probabilities, in about 150 ms and for a fraction of a cent. \
 It writes no text. Use it to label, filter, rank, route, triage or check many things, above all ones you \
 have not read.
-- Many items (table rows, files, log lines, diff hunks, search results), ranking included: jev_map. Give it \
-the path or glob and do not read the data yourself. jev_results pages and exports a run.
+- Many items (table rows, files, log lines, diff hunks, search results), also to rank, match or find duplicates: \
+jev_map. Give it the path or glob and do not read the data yourself. jev_results lists, groups, estimates and exports.
 - One text: jev_ask, with all your questions about it in one call.
 - Not for a few items already in context, counting, arithmetic, dates, exact matches or writing.
 - jev_review records corrections; jev_eval turns labels into metrics and thresholds.
@@ -97,9 +97,18 @@ TOOLS = [
     _tool(
         "jev_results",
         "Read a map run",
-        "Page, filter, sort or export the items of a jev_map run, even one still running. Free: it never calls Jev.",
+        "List, filter, cross-tabulate, compare or export the items of a jev_map run, even one still running, or "
+        "estimate true shares from an audit. Free: it never calls Jev.",
         ResultsOptions,
-        returns={"run_id": "string", "total": "integer", "items": "array", "next_offset": "integer", "out": "string"},
+        returns={
+            "run_id": "string",
+            "total": "integer",
+            "items": "array",
+            "groups": "array",
+            "estimate": "object",
+            "next_offset": "integer",
+            "out": "string",
+        },
         always_returns=["run_id", "total"],
         reads_only=False,
         calls_out=False,
@@ -107,9 +116,9 @@ TOOLS = [
     _tool(
         "jev_review",
         "Record a review",
-        "Record the right answers for one call (id) or for items of a map run (run_id, items). Adds to earlier "
-        "reviews, and never overrules a person's. expected maps question id to true/false, an option or a level "
-        "from 0.",
+        "Record the right answers for one call (id) or for items of a map run (run_id, with items or source). "
+        "Adds to earlier reviews, and never overrules a person's. expected maps question id to true/false, an option "
+        "or a level from 0.",
         ReviewOptions,
         returns={
             "id": "string",

@@ -70,7 +70,10 @@ async def _map(jev: AsyncJev, given: Json) -> Json:
 
 
 async def _results(jev: AsyncJev, given: Json) -> Json:
-    return screen.page(await jev.results(**given), ResultsOptions.of(given))
+    options = ResultsOptions.of(given)
+    if not options.out and (options.limit or options.by):
+        given = given | {"limit": min(options.limit or screen.MOST_ROWS, screen.MOST_ROWS)}
+    return screen.page(await jev.results(**given), options)
 
 
 async def _review(jev: AsyncJev, given: Json) -> Json:

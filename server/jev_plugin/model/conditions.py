@@ -1,130 +1,167 @@
-"""Conditions on records, written `NAME OP VALUE`: `status=open`, `created>=2026-12-01`, `item~refund`."""
+"""Conditions on items, written `NAME OP VALUE`: `status=open`, `created>=2026-12-01`, `item~refund`."""
 
 import operator
 import re
-from collections import defaultdict
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from decimal import Decimal
+from functools import reduce
+from itertools import islice
 from typing import Any
 
-from jev_plugin.errors import invalid, shortened, unknown
-from jev_plugin.jsontext import Json
-from jev_plugin.model.questions import Questions
+from jev_plugin.errors import invalid, listed, shortened
+from jev_plugin.model.column_table import ColumnTable
+from jev_plugin.model.columns import Column
+from jev_plugin.model.dates import DateReader, has_time
+from jev_plugin.model.fields import folded
+from jev_plugin.model.numbers import number_reader, plain_number
+from jev_plugin.model.subsets import Subset
 
-_CONDITION = re.compile(r"(.+?)(!=|<=|>=|==?|<|>|~)(.*)", re.DOTALL)
-_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_OTHER_DATE = re.compile(r"\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}\b")
+MAX_CONDITIONS = 1_000
+_CONDITION = re.compile(r"([^=<>~]+?)(!=|<=|>=|==?|<|>|~)(.*)", re.DOTALL)
 _QUOTED = re.compile(r"""(["'])(.*)\1""", re.DOTALL)
-_SECOND_CONDITION = re.compile(r"\s(?:and|or|&&?)\s+[\w.]+\s*[=!<>~]")
-_ALL_TEXT = "item"
-_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+_SECOND_CONDITION = re.compile(r"\s(?:and|or|&&?|\|\|)\s+[\w.]+\s*[=!<>~]", re.IGNORECASE)
+_MONTH = re.compile(r"\d{4}-\d\d")
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "=": operator.eq,
-    "!=": operator.ne,
+    "!=": operator.eq,  # and then the opposite items are taken
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
     ">=": operator.ge,
 }
+_CELLS_LOOKED_AT = 2_000  # for a message or a hint
+_VALUES_IN_A_HINT = 6
+
+_Test = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
 class Condition:
     text: str
-    path: tuple[str, ...]  # a column, and the fields inside it; empty for all the item's text
+    name: str
     sign: str
     value: str
+    is_text: bool  # the value was in quotes, or is an option's name
 
-    def holds_for(self, record: Json) -> bool:
-        cells = _cells_at(record, self.path) or [None]
-        texts = ["" if cell is None else str(cell).strip().casefold() for cell in cells]
-        return (all if self.sign == "!=" else any)(map(self._holds_for_text, texts))
-
-    def _holds_for_text(self, cell: str) -> bool:
-        if self.sign == "~":
-            return self.value in cell
-        compare, is_ordering = _OPERATORS[self.sign], self.sign not in ("=", "!=")
-        if _NUMBER.fullmatch(self.value):
-            if _NUMBER.fullmatch(cell):
-                return compare(Decimal(cell), Decimal(self.value))
-        elif wanted := _moment(self.value):
-            if _OTHER_DATE.match(cell):
-                raise invalid(f"{self.text}: the date {cell!r} could be read two ways. Save dates as 2026-12-31.")
-            if found := _moment(cell):
-                is_a_whole_day = bool(_ISO_DATE.fullmatch(self.value))
-                return compare(found.date(), wanted.date()) if is_a_whole_day else compare(found, wanted)
-        elif is_ordering:
-            if _NUMBER.fullmatch(cell):
-                raise invalid(f"{self.text}: the column holds numbers, and {self.value!r} is none. Write it as 0.5.")
-            return bool(cell) and compare(cell, self.value)
-        return not is_ordering and compare(cell, self.value)
+    @property
+    def is_ordering(self) -> bool:
+        return self.sign[0] in "<>"
 
 
-def record_filter(
-    conditions: Sequence[str], columns: Sequence[str], decisions: Questions | None = None
-) -> Callable[[Json], bool]:
-    """All conditions must hold, but several `=` on one name mean any of them.
-
-    `decisions` has the columns that hold a question's decision. There a value is read as a label would be.
-    """
-    groups: dict[object, list[Condition]] = defaultdict(list)
-    for text in conditions:
-        condition = _parse(text, columns)
-        question = (decisions or {}).get(".".join(condition.path))
-        if question and condition.sign in ("=", "!=") and condition.value:
-            outcome = question.read_label(condition.value, text)
-            condition = replace(condition, value=question.name_of(outcome).strip().casefold())
-        groups[condition.path if condition.sign == "=" else condition].append(condition)
-    return lambda record: all(any(each.holds_for(record) for each in group) for group in groups.values())
+@dataclass(frozen=True)
+class Matches:
+    items: Subset
+    hints: list[str]  # on the conditions that nothing meets, which are often misspelt
 
 
-def _parse(text: str, columns: Sequence[str]) -> Condition:
-    found = _CONDITION.fullmatch(text) if isinstance(text, str) else None
-    if not found:
-        raise invalid(f"{shortened(str(text), 80)!r} is not a condition. Write NAME OP VALUE, such as status=open.")
-    name, sign, value = found[1].strip(), found[2].replace("==", "="), found[3].strip().casefold()
-    if quoted := _QUOTED.fullmatch(value):
-        value = quoted[2]
-    elif _SECOND_CONDITION.search(value):
-        raise invalid(f"{text} holds two conditions. Give a list with one in each entry, or put the value in quotes.")
-    if sign[0] in "<>" and _OTHER_DATE.match(value):
-        raise invalid(f"{text}: the date could be read two ways. Write it as 2026-12-31.")
-    return Condition(text, _path_of(name, columns), sign, value)
+def parse_conditions(texts: Sequence[str]) -> list[Condition]:
+    if len(texts) > MAX_CONDITIONS:
+        raise invalid(f"where has {len(texts):,} conditions, and the limit is {MAX_CONDITIONS:,}.")
+    return list(map(_parse, texts))
 
 
-def _path_of(name: str, columns: Sequence[str]) -> tuple[str, ...]:
-    by_name = {column.casefold(): column for column in columns} | {column: column for column in columns}
-    for first, *inner in ([name], name.split(".")):
-        if column := by_name.get(first) or by_name.get(first.casefold()):
-            return (column, *inner)
-    if name.casefold() == _ALL_TEXT:
-        return ()
-    raise unknown("name in where", name, columns)
+def matches(conditions: Sequence[Condition], table: ColumnTable) -> Matches:
+    """All conditions must hold, but several `=` on one name mean any of them."""
+    groups: dict[object, list[Subset]] = defaultdict(list)
+    hints = []
+    for condition in conditions:
+        columns = table.searched(condition.name, "where")
+        subset = _meeting(_with_outcome_named(condition, table), columns, table.size)
+        groups[folded(condition.name) if condition.sign == "=" else condition].append(subset)
+        if not subset:
+            hints.append(f"No item meets {shortened(condition.text, 80)}.{_examples(condition.name, columns)}")
+    any_of_each = (reduce(operator.or_, subsets) for subsets in groups.values())
+    return Matches(reduce(operator.and_, any_of_each, Subset.everything(table.size)), hints[:3])
 
 
-def _cells_at(record: Json, path: tuple[str, ...]) -> list[Any]:
-    """A path that goes through a list reaches a cell in each of its members."""
-    if not path:
-        return [cell for name, cell in record.items() if not str(name).startswith("jev_")]
-    cells = _members(record.get(path[0]))
-    for step in path[1:]:
-        objects = [cell for cell in cells if isinstance(cell, dict)]
-        named = [cell for each in objects for name, cell in each.items() if str(name).casefold() == step.casefold()]
-        cells = [member for cell in named for member in _members(cell)]
-    return cells
+def _parse(text: str) -> Condition:
+    found, shown = _CONDITION.fullmatch(text), shortened(text, 80)
+    if not found or found[3][:1] in ("=", "<", ">") or found[1].endswith("!"):
+        raise invalid(
+            f"{shown!r} is not a condition. Write NAME OP VALUE, such as status=open, with = != < <= > >= or ~."
+        )
+    name, sign, value = found[1].strip(), found[2].replace("==", "="), found[3].strip()
+    quoted = _QUOTED.fullmatch(value)
+    if quoted and not (quoted[1] in quoted[2] and _SECOND_CONDITION.search(value)):
+        return Condition(text, name, sign, quoted[2], is_text=not sign.startswith(("<", ">")))
+    if _SECOND_CONDITION.search(value):
+        raise invalid(f"{shown} holds two conditions. Give a list with one in each entry, or put the value in quotes.")
+    if not value and sign not in ("=", "!="):
+        raise invalid(f"{shown} has no value after {sign}.")
+    return Condition(text, name, sign, value, is_text=False)
 
 
-def _members(cell: Any) -> list[Any]:
-    return cell if isinstance(cell, list) else [cell]
+def _with_outcome_named(condition: Condition, table: ColumnTable) -> Condition:
+    """In a question's column, a value is read as a label would be."""
+    question = table.question_of(condition.name)
+    if question is None or condition.sign not in ("=", "!=") or not condition.value:
+        return condition
+    outcome = question.read_label(condition.value, condition.text)
+    return replace(condition, value=question.name_of(outcome).strip(), is_text=True)
 
 
-def _moment(text: str) -> datetime | None:
-    """A time without a zone is taken as UTC."""
-    if _ISO_DATE.match(text):
-        with suppress(ValueError):
-            moment = datetime.fromisoformat(text.upper())
-            return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-    return None
+def _meeting(condition: Condition, columns: list[Column], size: int) -> Subset:
+    subset, value = Subset.of((), size), _comparable(condition.value)
+    for column in columns:
+        if condition.sign == "~":
+            subset |= column.search(lambda cell: value in (cell.lower() if cell.isascii() else _comparable(cell)))
+        else:
+            subset |= column.where(_test(condition, column))
+    return ~subset if condition.sign == "!=" else subset
+
+
+def _test(condition: Condition, column: Column) -> _Test:
+    value, compare = _comparable(condition.value), _COMPARISONS[condition.sign]
+    if not condition.is_text and (test := _number_test(condition, column) or _date_test(condition, column)):
+        return test
+    if not condition.is_ordering:
+        return lambda cell: value == (cell.lower() if cell.isascii() else _comparable(cell))
+    cells = list(islice(filter(None, column.texts()), _CELLS_LOOKED_AT))
+    if cells and all(plain_number(cell.replace(",", "")) is not None for cell in cells):
+        raise invalid(f"{condition.text}: the column holds numbers, and {condition.value!r} is none. Write it as 0.5.")
+    if any(map(DateReader(condition.name, column.texts).day, cells)):
+        raise invalid(f"{condition.text}: the column holds dates, and {condition.value!r} is none. Write 2026-12-31.")
+    return lambda cell: bool(cell) and compare(_comparable(cell), value)
+
+
+def _number_test(condition: Condition, column: Column) -> _Test | None:
+    wanted = plain_number(condition.value)
+    if wanted is None:
+        return None
+    read, compare = number_reader(condition.name, column.texts()), _COMPARISONS[condition.sign]
+    if condition.is_ordering and any(column.texts()) and all(read(cell) is None for cell in column.texts()):
+        raise invalid(f"{condition.text}: the column holds no numbers.{_examples(condition.name, [column])}")
+    return lambda cell: (number := read(cell)) is not None and compare(number, wanted)
+
+
+def _date_test(condition: Condition, column: Column) -> _Test | None:
+    value, compare = condition.value, _COMPARISONS[condition.sign]
+    dates, typed = DateReader(condition.name, column.texts), DateReader(condition.text, lambda: [value])
+    if _MONTH.fullmatch(value):
+        month_of = dates.period_namer("month")
+        return lambda cell: bool(cell) and compare(month_of(cell) or cell, value)
+    if typed.day(value) is None:
+        return None
+    if not any(map(dates.day, column.texts())):
+        if condition.is_ordering and any(column.texts()):
+            raise invalid(f"{condition.text}: the column holds no dates.{_examples(condition.name, [column])}")
+        return None
+    if not has_time(value):
+        wanted_day = typed.day(value)
+        return dates.by_day(lambda day: day is not None and compare(day, wanted_day))
+    if (wanted := typed.moment(value)) is None:
+        raise invalid(f"{condition.text}: the time cannot be read. Write it as 2026-12-31T23:59.")
+    return lambda cell: (found := dates.moment(cell)) is not None and compare(found, wanted)
+
+
+def _comparable(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def _examples(name: str, columns: list[Column]) -> str:
+    if len(columns) != 1:
+        return ""
+    commonest = Counter(islice(filter(None, columns[0].texts()), _CELLS_LOOKED_AT)).most_common(_VALUES_IN_A_HINT)
+    return f" {name} has values such as: {listed(shortened(text, 30) for text, _ in commonest)}." if commonest else ""

@@ -25,6 +25,7 @@ class About(msgspec.Struct, frozen=True):
     most: float | None = None
     most_for_tools: int | None = None  # a tighter limit, which protects an agent's context
     metavar: str | None = None
+    has_commas: bool = False  # so the command line does not split its values at them
     schema: Json | None = None  # in place of the type's own; the job then checks the value
 
 

@@ -27,10 +27,11 @@ def match_columns(wanted: Sequence[str], columns: Sequence[str], where: str) -> 
 
 def match_fields(wanted: Sequence[str], columns: Sequence[str], rows: Sequence[Any], where: str) -> list[str]:
     """As `match_columns`, but a name may also be a dotted path to a value that one of `rows` holds."""
-    names = dict.fromkeys(columns)
-    if any("." in name and name not in names for name in wanted):
-        names |= dict.fromkeys(path for row in rows for path in _paths_in(row, _DEEPEST_PATH))
-    return match_columns(wanted, list(names), where)
+    return match_columns(wanted, _names_for(wanted, columns, rows), where)
+
+
+def has_field(name: str, columns: Sequence[str], rows: Sequence[Any]) -> bool:
+    return folded(name) in map(folded, _names_for([name], columns, rows))
 
 
 def value_at(value: Any, path: str) -> Any:
@@ -47,6 +48,13 @@ def value_at(value: Any, path: str) -> Any:
         if path[:dot] in value and (inner := value_at(value[path[:dot]], path[dot + 1 :])) is not MISSING:
             return inner
     return MISSING
+
+
+def _names_for(wanted: Sequence[str], columns: Sequence[str], rows: Sequence[Any]) -> list[str]:
+    names = dict.fromkeys(columns)
+    if any("." in name and name not in names for name in wanted):
+        names |= dict.fromkeys(path for row in rows for path in _paths_in(row, _DEEPEST_PATH))
+    return list(names)
 
 
 def _paths_in(value: Any, depth: int) -> Iterator[str]:

@@ -6,9 +6,11 @@ from typing import Any
 from msgspec import Struct
 
 from jev_plugin.errors import JevError
+from jev_plugin.jsontext import Json
 
 MAX_ITEMS = 1_000_000
 NOT_SAMPLED = "outside the sample"
+NOT_SELECTED = "does not meet where"
 
 Header = bool | list[int]  # whether a table has one, or the numbers of its lines
 
@@ -27,6 +29,7 @@ class Item(Struct, gc=False):
     parts: tuple[Part, ...] = ()
     skipped: str | None = None
     fault: JevError | None = None
+    cells: Json | None = None  # masked, with those that are not sent; only if they were asked for
 
 
 class SourceSpec(Struct, frozen=True, gc=False):
@@ -39,6 +42,20 @@ class SourceSpec(Struct, frozen=True, gc=False):
     fields: Sequence[str] = ()
     header: Header = True
     encoding: str | None = None
+    refs: Sequence[str] = ()  # of `items`, if they have some already
+    may_lack_fields: bool = False  # as one side of a pair may
+
+
+class Pairs(Struct):
+    """For each item of a run that matches sources, the positions of its two halves in their own sources."""
+
+    left: list[int]
+    right: list[int]  # or NO_CANDIDATE, or NOT_PAIRED
+    is_within_one_source: bool
+
+
+NO_CANDIDATE = -1
+NOT_PAIRED = -2  # left out, skipped or faulty
 
 
 class SourceDescription(Struct, omit_defaults=True, gc=False):
@@ -54,6 +71,15 @@ class SourceDescription(Struct, omit_defaults=True, gc=False):
 def nth_ref(ref: str, occurrence: int) -> str:
     """Tells apart the items that would otherwise share a ref."""
     return ref if occurrence == 1 else f"{ref}#{occurrence}"
+
+
+def pair_ref(left: str, right: str) -> str:
+    return f"{left} ~ {right}"
+
+
+def halves_of_ref(ref: str) -> tuple[str, str]:
+    left, _, right = ref.partition(" ~ ")
+    return left, right
 
 
 def check_item_count(count: int) -> None:

@@ -40,6 +40,15 @@ _Fields = Annotated[list[str] | None, About("Columns to send; default all", meta
 _Cache = Annotated[bool, About("Reuse cached answers; default true")]
 _Layout = Annotated[Literal["auto", "single", "packed"], About("One item per request, or many. Leave it at auto.")]
 _MaxCost = Annotated[float, About("Refuse or stop above this", least=0, metavar="USD")]
+_Where = Annotated[
+    list[str] | None,
+    About(
+        "Conditions that all must hold, with = != < <= > >= or ~ (contains): status=open, created>=2026-12-01, "
+        "jev_team=billing, jev_urgent_p>=0.7, item~refund. Several = on one name mean any.",
+        metavar="CONDITION",
+        has_commas=True,
+    ),
+]
 _Days = Annotated[float, About(least=0)]
 _Limit = Annotated[int, About(least=1, most_for_tools=200)]
 _Offset = Annotated[int, About(least=0)]
@@ -60,7 +69,9 @@ class AskOptions(Options, kw_only=True):
 
 
 class MapOptions(Options, kw_only=True):
-    source: Annotated[str | list[str] | None, About("Path, folder or glob in the project, or a list of them")] = None
+    source: Annotated[
+        str | list[str] | None, About("Path, folder or glob in the project, or a list of them; or run:RUN_ID")
+    ] = None
     items: Annotated[
         Any, About("In place of source: strings, or objects (id becomes the ref)", schema={"type": "array"})
     ] = None
@@ -74,6 +85,17 @@ class MapOptions(Options, kw_only=True):
         ),
     ] = "auto"
     fields: _Fields = None
+    where: _Where = None
+    against: Annotated[
+        Any,
+        About(
+            "A second source, or the same for duplicates: judges likely pairs, as `item.left` and `item.right`",
+            schema={"type": ["string", "array"], "items": {"type": "string"}},
+            metavar="SOURCE",
+            has_commas=True,
+        ),
+    ] = None
+    candidates: Annotated[int, About("With against: partners tried for each item", least=1, most=50)] = 5
     header: Annotated[
         bool | int | list[int],
         About("false if a table has none, or its line number(s); default: found", metavar="LINES"),
@@ -99,18 +121,29 @@ class ResultsOptions(Options, kw_only=True):
         ]
         | None
     ) = None
+    where: _Where = None
     answer: Annotated[str | bool | int | None, About("Only this decision: an option, true/false or a level")] = None
     min: Annotated[float | None, About("Least probability or score")] = None
     max: float | None = None
     threshold: Annotated[float | None, About("Decide a noul as yes from here up", least=0, most=1)] = None
     order: Annotated[
         Literal["top", "bottom", "uncertain", "input", "audit"] | None,
-        About("audit: a random sample still to review"),
+        About("audit: draws a random sample to label"),
     ] = None
-    limit: _Limit = 20
+    limit: Annotated[int | None, About("Default: 20, or all with out", least=1)] = None
     offset: _Offset = 0
+    columns: Annotated[list[str] | None, About("Source columns to show with each item", metavar="A,B")] = None
     excerpt: Annotated[int, About("Characters shown of each item", least=0, most_for_tools=4000)] = 120
-    out: Annotated[str | None, About("Write all matches to a .csv, .xlsx or .jsonl", metavar="FILE")] = None
+    by: Annotated[
+        list[str] | None,
+        About("Count answers by these columns or jev_ answers; created:month buckets a date", metavar="A,B"),
+    ] = None
+    estimate: Annotated[bool, About("Each answer's true share with a 95% interval, corrected by audit labels")] = False
+    changed_from: Annotated[
+        str | None, About("Only items that this earlier run decided otherwise", metavar="RUN_ID")
+    ] = None
+    out: Annotated[str | None, About("Write the matches to a .csv, .xlsx or .jsonl", metavar="FILE")] = None
+    for_review: Annotated[bool, About("With out: a sheet for a person to label; default: 100 random items")] = False
 
 
 class ReviewOptions(Options, kw_only=True):
@@ -124,10 +157,11 @@ class ReviewOptions(Options, kw_only=True):
     run_id: str | None = None
     items: Annotated[list[Json] | None, About("[{ref, expected or verdict, note?}]")] = None
     source: Annotated[
-        str | None, About("run:OLD_ID carries that run's labels over to reworded questions", metavar="run:OLD_ID")
+        str | None,
+        About("A filled for_review sheet or an eval export; or run:OLD_ID, for its labels", metavar="FILE|run:OLD_ID"),
     ] = None
     by: Annotated[Literal["agent", "person"], About("person only if the user gave these labels")] = "person"
-    audit: Annotated[bool, About("The items are a whole page of jev_results order audit")] = False
+    audit: Annotated[bool, About("You drew these items at random yourself. Not needed after order audit.")] = False
 
 
 class EvalOptions(Options, kw_only=True):

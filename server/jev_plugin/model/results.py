@@ -135,7 +135,9 @@ class ListedItem(Result):
     """One item's answer to one question. An item that was not judged has only its `error`."""
 
     ref: str
+    id: str | None = None  # the row's own
     answer: Outcome | None = None
+    was: Outcome | None = None  # in the run that `changed_from` names
     p: float | None = None
     score: float | None = None
     best_chunk: str | None = None
@@ -144,8 +146,44 @@ class ListedItem(Result):
     marked_wrong: bool = False
     reviewed: bool = False
     others: dict[str, Outcome] = {}  # its decisions for the run's other questions
+    note: str | None = None
+    columns: Json = {}
     excerpt: str | None = None
     error: Json | None = None
+
+
+class Group(Result):
+    key: dict[str, str | None]
+    total: int
+    counts: dict[str, int]
+
+
+class EstimatedShare(Result):
+    value: float
+    interval: list[float]  # 95%
+    uncorrected: float  # the share by Jev's own decisions
+
+
+class ShareEstimate(Result):
+    n: int  # the audit labels that it rests on
+    shares: dict[str, EstimatedShare]  # empty while there are too few
+    items: int | None = None  # what the shares are of
+    by_person: int | None = None
+    missing_labels: int = 0  # each widens the intervals
+    labels_to_halve: int | None = None  # the widest interval
+    advice: str | None = None
+
+
+class Move(Result):
+    was: str
+    now: str
+    count: int
+
+
+class Changes(Result):
+    compared: int
+    moves: list[Move]  # commonest first
+    not_in_that_run: int = 0
 
 
 class Page(Result, kw_only=True):
@@ -154,9 +192,14 @@ class Page(Result, kw_only=True):
     question: str | None = None
     counts: dict[str, int] | None = None  # of yes and no, at another threshold
     total: int
+    changes: Changes | None = None
+    estimate: ShareEstimate | None = None
     items: list[ListedItem] | None = None
+    groups: list[Group] | None = None
+    group_count: int | None = None
     next_offset: int | None = None
     out: str | None = None
+    next: str | None = None  # what to do with the file
     warnings: list[str] = []
 
 
@@ -192,6 +235,32 @@ class QuestionSummary(Result):
         return fields
 
 
+class BestPartner(Result):
+    ref: str
+    partner: str
+    p: float
+
+
+class Cluster(Result):
+    cluster: int
+    size: int
+    refs: list[str]
+
+
+class MatchSummary(Result, kw_only=True):
+    """It counts the items of the first source, where the rest of a run's summary counts pairs."""
+
+    question: str
+    matched: int
+    unmatched: int
+    without_candidates: int = 0  # part of `unmatched`
+    undecided: int = 0  # no match so far, but some of their pairs have no answer
+    best: list[BestPartner] = []
+    cluster_count: int | None = None
+    clusters: list[Cluster] = []
+    note: str
+
+
 class RunSummary(Result, kw_only=True):
     run_id: str
     status: RunStatus
@@ -208,6 +277,7 @@ class RunSummary(Result, kw_only=True):
     stopped_by: Json | None = None
     out: str | None = None
     warnings: list[str] = []
+    matches: MatchSummary | None = None
     summary: dict[str, QuestionSummary]
     questions_not_shown: int = 0
 

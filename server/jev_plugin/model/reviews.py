@@ -55,10 +55,6 @@ class Standing:
         return self.reviews[-1].ts if self.reviews else None
 
     @property
-    def audit(self) -> bool:
-        return any(review.audit for review in self.reviews)
-
-    @property
     def note(self) -> str | None:
         return "\n".join(dict.fromkeys(review.note for review in self.reviews if review.note)) or None
 

@@ -31,6 +31,12 @@ class Masker:
         forked.api_key, forked._masks, forked.counts = self.api_key, dict(self._masks), self.counts
         return forked
 
+    def uncounted(self) -> "Masker":
+        """For text that is not sent. It gives the same masks, but leaves these counts alone."""
+        forked = self.fork()
+        forked.counts = Counter()
+        return forked
+
     def suspects(self, texts: Sequence[str]) -> set[int]:
         """The positions of the items that `content()` might change, given as compact JSON. It changes no other."""
         positions = texts_with_cues(texts)

@@ -1,88 +1,99 @@
-"""Pages of a stored run: filtered, sorted and excerpted. Nothing here calls the API."""
+"""Items as a page or a summary lists them."""
 
 import json
 import re
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
-from jev_plugin.errors import invalid, shortened
+from jev_plugin.errors import shortened
 from jev_plugin.jsontext import as_text
+from jev_plugin.model.columns import Column
 from jev_plugin.model.decisions import decide
-from jev_plugin.model.options import ResultsOptions
-from jev_plugin.model.questions import Choice, Noul, Score
-from jev_plugin.model.results import ListedItem, Page
-from jev_plugin.model.thresholds import GATES, Threshold
+from jev_plugin.model.fields import folded
+from jev_plugin.model.items import halves_of_ref, pair_ref
+from jev_plugin.model.questions import Score
+from jev_plugin.model.results import ListedItem
+from jev_plugin.model.thresholds import Threshold
+from jev_plugin.results.notes import Notes
 from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.store.items import Selection
 
-UNJUDGED = ("failed", "skipped")
+# The last ones are what Jira and Zendesk call them.
+ID_NAMES = ("id", "key", "number", "issue key", "issue id", "ticket id")
 _MOST_QUESTIONS_WITH_OTHERS = 5
+_LONGEST_ID = 80
 
 
-def page_of(run: StoredRun, options: ResultsOptions) -> Page:
-    page = _unjudged_page(run, options) if options.filter in UNJUDGED else _answers_page(run, options)
-    page.status = run.status if run.is_unfinished else None
-    page.warnings += run.status_warnings()
-    following = options.offset + len(page.items or ())
-    if page.items and following < page.total:
-        page.next_offset = following
-    return page
+class Lister:
+    def __init__(self, run: StoredRun, excerpt_length: int, columns: Mapping[str, Column] = {}) -> None:
+        self._run = run
+        self._excerpt_length = excerpt_length
+        self._columns = columns
+        self._notes = Notes(run)
+
+    def judged(self, position: int, selection: Selection, *, in_full: bool = False) -> ListedItem:
+        """`in_full` adds the reviewer's note and the other questions' decisions."""
+        run, index = self._run, selection.question.index
+        item, answers = run.store.items.item(run.call.seq, position), run.answers_at(position)
+        judgments = run.judgments(item.outcome, [answer.truth for answer in answers])
+        judgment, stored = judgments[index], answers[index]
+        if selection.threshold is not None:
+            judgment = decide(judgment.question, judgment.answer, Threshold.cut_at(selection.threshold), stored.truth)
+
+        listed = self._with_cells(position, ListedItem(item.ref, answer=judgment.decision))
+        if isinstance(judgment.question, Score):
+            listed.score = judgment.answer.value
+        else:
+            listed.p = judgment.answer.value
+        if stored.chunk != item.ref:
+            listed.best_chunk = stored.chunk
+        if selection.threshold is None:
+            listed.gate = judgment.gate
+        if judgment.review == "corrected":
+            listed.corrected_from = judgment.question.outcomes[judgment.unreviewed_outcome]
+        listed.marked_wrong = judgment.review == "marked wrong"
+        listed.reviewed = judgment.review == "reviewed"
+        if in_full:
+            listed.note = self._notes.of_item(position, answers)
+        if in_full and len(judgments) <= _MOST_QUESTIONS_WITH_OTHERS:
+            others = zip(run.names, judgments, strict=True)
+            listed.others = {name: other.decision for name, other in others if name != run.names[index]}
+        if self._excerpt_length and (content := run.content_of(stored)) is not None:
+            excerpt_of = _excerpt_of_pair if run.details.unit == "pair" else excerpt
+            listed.excerpt = excerpt_of(content, self._excerpt_length, item.ref)
+        return listed
+
+    def unjudged(self, position: int) -> ListedItem:
+        item = self._run.store.items.item(self._run.call.seq, position)
+        return self._with_cells(position, ListedItem(item.ref, error=json.loads(item.outcome)))
+
+    @cached_property
+    def _ids(self) -> list[Column]:
+        """The column of ids, if the source has one. A pair has one for each side."""
+        return list(map(self._run.kept_column, id_columns(self._run.kept_columns, self._run.details.unit)))
+
+    def _with_cells(self, position: int, listed: ListedItem) -> ListedItem:
+        ids = [shortened(as_text(column.cell(position)), _LONGEST_ID) for column in self._ids]
+        own_id = pair_ref(*ids) if len(ids) == 2 else "".join(ids)
+        if any(ids) and own_id != listed.ref:
+            listed.id = own_id
+        listed.columns = {name: column.cell(position) for name, column in self._columns.items()}
+        return listed
 
 
-def selection_of(run: StoredRun, options: ResultsOptions) -> Selection:
-    index = run.index_of(options.question)
-    name = run.names[index]
-    question = run.questions[name]
-    if options.threshold is not None and not isinstance(question, Noul):
-        raise invalid(f"threshold applies to a noul, and {name} is a {question.type}. Use min and max.")
-    if options.filter in GATES and not run.details.thresholds[index]:
-        raise invalid(
-            f"{name} had no tuned thresholds in this run, so nothing is {options.filter}. Use min and max, or filter "
-            "uncertain."
-        )
-    if options.filter in ("uncertain", "review"):
-        usual_order = "uncertain"
-    else:
-        usual_order = "input" if isinstance(question, Choice) else "top"
-    return run.select(
-        index,
-        only=options.filter,
-        decision=None if options.answer is None else question.read_label(options.answer, "answer"),
-        least=options.min,
-        most=options.max,
-        threshold=options.threshold,
-        order=options.order or usual_order,
-    )
+def id_columns(names: list[str], unit: str) -> list[str]:
+    by_folded = {folded(name).replace("_", " "): name for name in names}
+    sides = ("left.", "right.") if unit == "pair" else ("",)
+    found = [next((by_folded[side + name] for name in ID_NAMES if side + name in by_folded), "") for side in sides]
+    return found if all(found) else []
 
 
-def listed_item(
-    run: StoredRun, position: int, selection: Selection, excerpt_length: int, *, with_others: bool = False
-) -> ListedItem:
-    index = selection.question.index
-    item, answers = run.store.items.item(run.call.seq, position), run.answers_at(position)
-    judgments = run.judgments(item.outcome, [answer.truth for answer in answers])
-    judgment, stored = judgments[index], answers[index]
-    if selection.threshold is not None:
-        judgment = decide(judgment.question, judgment.answer, Threshold.cut_at(selection.threshold), stored.truth)
-
-    listed = ListedItem(item.ref, judgment.decision)
-    if isinstance(judgment.question, Score):
-        listed.score = judgment.answer.value
-    else:
-        listed.p = judgment.answer.value
-    if stored.chunk != item.ref:
-        listed.best_chunk = stored.chunk
-    if selection.threshold is None:
-        listed.gate = judgment.gate
-    if judgment.review == "corrected":
-        listed.corrected_from = judgment.question.outcomes[judgment.unreviewed_outcome]
-    listed.marked_wrong = judgment.review == "marked wrong"
-    listed.reviewed = judgment.review == "reviewed"
-    if with_others and len(judgments) <= _MOST_QUESTIONS_WITH_OTHERS:
-        others = zip(run.names, judgments, strict=True)
-        listed.others = {name: other.decision for name, other in others if name != run.names[index]}
-    if excerpt_length and (content := run.content_of(stored)) is not None:
-        listed.excerpt = excerpt(content, excerpt_length, item.ref)
-    return listed
+def without_id(content: Any) -> Any:
+    """Unless the id is all that there is."""
+    if not isinstance(content, dict):
+        return content
+    return {name: cell for name, cell in content.items() if folded(name) != "id"} or content
 
 
 def excerpt(content: Any, length: int, ref: str) -> str:
@@ -97,27 +108,6 @@ def excerpt(content: Any, length: int, ref: str) -> str:
     return shortened(as_text(content), length)
 
 
-def _unjudged_page(run: StoredRun, options: ResultsOptions) -> Page:
-    items = run.store.items
-    positions = items.positions_with_status(run.call.seq, options.filter or "")
-    shown = [items.item(run.call.seq, n) for n in positions[options.offset : options.offset + options.limit]]
-    listed = [ListedItem(item.ref, error=json.loads(item.outcome)) for item in shown]
-    return Page(run_id=run.call.id, total=len(positions), items=listed)
-
-
-def _answers_page(run: StoredRun, options: ResultsOptions) -> Page:
-    items, selection, judged = run.store.items, selection_of(run, options), run.tally.counts.judged
-    positions = items.positions(selection, options.limit, options.offset)
-    is_everything = run.status in ("complete", "partial") and not selection.is_filtered and selection.order != "audit"
-    page = Page(
-        run_id=run.call.id,
-        question=run.names[selection.question.index],
-        total=judged if is_everything else items.count(selection),
-        items=[listed_item(run, position, selection, options.excerpt, with_others=True) for position in positions],
-    )
-    if selection.threshold is not None:
-        yes = items.count(run.select(selection.question.index, threshold=selection.threshold, decision=1))
-        page.counts = {"yes": yes, "no": judged - yes}
-    if not run.details.text:
-        page.warnings.append("The history keeps no text, so there are no excerpts and options are shown by position.")
-    return page
+def _excerpt_of_pair(content: Any, length: int, ref: str) -> str:
+    halves = zip((without_id(content.get(side)) for side in ("left", "right")), halves_of_ref(ref), strict=True)
+    return pair_ref(*(excerpt(half, max(length // 2, 1), its_ref) for half, its_ref in halves))

@@ -1,21 +1,31 @@
 """A map run as the store has it now: finished, still running or killed. Labels are applied as it is read."""
 
+import copy
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from jev_plugin.errors import invalid, unknown
+from jev_plugin.jsontext import digest
 from jev_plugin.model.answers import UNCERTAIN_BELOW, decode_answers
+from jev_plugin.model.columns import Column
 from jev_plugin.model.decisions import Judgment, Truth, decide
 from jev_plugin.model.questions import Choice, Questions, questions_from_json
 from jev_plugin.model.results import QuestionTally, Tally
+from jev_plugin.model.subsets import Subset
 from jev_plugin.store import Store
 from jev_plugin.store.history import StoredCall
 from jev_plugin.store.items import RunQuestion, Selection, StoredAnswer
 from jev_plugin.store.labels import Topic
 from jev_plugin.store.runs import RunText
 
+RUN_PREFIX = "run:"
+NOT_JUDGED = 255  # in place of a decision; a question has at most 255 outcomes, from 0
+
+_MOST_FAILED_IN_A_WHOLE_RUN = 0.01
+_IS_JUDGED = bytes([1] * NOT_JUDGED + [0])
 _UNFINISHED = {
     "running": "It is still running",
     "killed": "It was killed",
@@ -51,11 +61,55 @@ class StoredRun:
         self.names = list(self.questions)
         if unstored:
             self.questions = dict(zip(self.names, unstored.questions.values(), strict=True))
+        self.size = self.tally.counts.total
         self._unstored = unstored
+        self._labelled: dict[int, list[StoredAnswer]] = {}
+        self._decisions: dict[tuple[int, float | None], bytes] = {}
 
     def reopened(self) -> "StoredRun":
         """It may have gone on since, or been pruned."""
         return StoredRun(self.store, self.store.history.get(self.call.id, None), self._unstored)
+
+    def without_labels(self) -> "StoredRun":
+        view = copy.copy(self)
+        view._labelled = {index: [] for index in range(len(self.names))}
+        return view
+
+    def parent(self) -> "StoredRun | None":
+        """The run whose items these are, while it is whole."""
+        seq = self.details.parent
+        if seq is None or self.store.runs.details(seq) is None:
+            return None
+        parent = StoredRun(self.store, self.store.history.by_seq(seq))
+        return None if parent.status == "pruned" else parent
+
+    @property
+    def population(self) -> str:
+        """Runs over the same items share an audit. One that did not get through its items has an audit of its own."""
+        counts = self.tally.counts
+        is_whole = not self.is_unfinished and counts.failed <= _MOST_FAILED_IN_A_WHOLE_RUN * counts.judged
+        return self.details.population if self.details.population and is_whole else self.call.id
+
+    @property
+    def audit_seed(self) -> int:
+        return int.from_bytes(digest(self.population))
+
+    def has_same_positions_as(self, other: "StoredRun") -> bool:
+        mine, theirs = self.details, other.details
+        if self.size != other.size:
+            return False
+        is_same_file = mine.unit not in ("item", "pair") and (mine.unit, mine.fingerprint) == (
+            theirs.unit,
+            theirs.fingerprint,
+        )
+        return is_same_file or (mine.population is not None and mine.population == theirs.population)
+
+    @cached_property
+    def kept_columns(self) -> list[str]:
+        return self.store.columns.names(self.call.seq)
+
+    def kept_column(self, name: str) -> Column:
+        return self.store.columns.column(self.call.seq, name, self.size)
 
     @property
     def is_unfinished(self) -> bool:
@@ -67,7 +121,8 @@ class StoredRun:
         if text is None or self.status == "pruned":
             why = "most of its items have been pruned" if text else "the history keeps no text"
             raise invalid(
-                f"{self.call.id} cannot be exported: {why}. Run the same map with out; cached answers are free."
+                f"{self.call.id} cannot be exported or mapped again: {why}. Run the same map, with out for a file; "
+                "cached answers are free."
             )
         return text
 
@@ -97,6 +152,12 @@ class StoredRun:
             raise unknown("question", name, self.names)
         return self.names.index(name) if name else 0
 
+    def index_of_same(self, name: str, other: "StoredRun") -> int | None:
+        """Of the question that `other` calls `name`. Where each run has only one, its id does not matter."""
+        if len(self.names) == len(other.names) == 1:
+            return 0
+        return self.names.index(name) if name in self.questions else None
+
     def question(self, index: int) -> RunQuestion:
         topic = Topic(self.call.project, self.details.wordings[index], self.details.context_hash)
         return RunQuestion(self.call.seq, index, topic)
@@ -112,6 +173,51 @@ class StoredRun:
         truths = truths or [None] * len(self.names)
         return list(map(decide, self.questions.values(), decode_answers(outcome), self.details.thresholds, truths))
 
+    def judgments_at(self, position: int) -> list[Judgment]:
+        truths = [answer.truth for answer in self.answers_at(position)]
+        return self.judgments(self.store.items.item(self.call.seq, position).outcome, truths)
+
+    def labelled(self, index: int) -> list[StoredAnswer]:
+        """The answers that have a label or are marked wrong, as they were when first asked for."""
+        if index not in self._labelled:
+            self._labelled[index] = self.store.items.labelled(self.question(index))
+        return self._labelled[index]
+
+    def facts(self, index: int, fact: str, absent: Any = None) -> list[Any]:
+        return self.store.items.facts(self.question(index), fact, self.size, absent=absent)
+
+    def positions_by_subject(self, index: int) -> dict[bytes, int]:
+        """Where each text first stands."""
+        subjects = reversed(list(enumerate(self.facts(index, "subject"))))
+        return {bytes.fromhex(subject): position for position, subject in subjects if subject}
+
+    def unreviewed_decisions(self, index: int, threshold: float | None = None) -> bytes:
+        """By position: the outcome's number, or `NOT_JUDGED`."""
+        if (index, threshold) not in self._decisions:
+            fact = "decision" if threshold is None else "decision at threshold"
+            found = self.store.items.facts(
+                self.question(index), fact, self.size, absent=NOT_JUDGED, threshold=threshold
+            )
+            self._decisions[index, threshold] = bytes(found)
+        return self._decisions[index, threshold]
+
+    def decisions(self, index: int, threshold: float | None = None) -> bytes:
+        """A label counts in place of the decision."""
+        decisions = bytearray(self.unreviewed_decisions(index, threshold))
+        for answer in self.labelled(index):
+            if answer.outcome is not None:
+                decisions[answer.position] = answer.outcome
+        return bytes(decisions)
+
+    def judged(self, index: int) -> Subset:
+        """Any question gives the same items. One whose decisions have been read already is quickest."""
+        if self.status == "complete" and self.tally.counts.judged == self.size:
+            return Subset.everything(self.size)
+        return Subset(self.unreviewed_decisions(index).translate(_IS_JUDGED))
+
+    def judged_count(self) -> int:
+        return self.tally.counts.judged if self.status in ("complete", "partial") else len(self.judged(0))
+
     def content_of(self, answer: StoredAnswer) -> Any:
         """What was judged, masked. None where it was not kept."""
         if self._unstored and self._unstored.find_text:
@@ -126,7 +232,7 @@ class StoredRun:
             return QuestionTally([0] * len(self.questions[self.names[index]].outcomes), 0, {})
         unreviewed = self.tally.by_question[index]
         tally = QuestionTally(list(unreviewed.decisions), unreviewed.uncertain, unreviewed.gates)
-        for answer in self.store.items.labelled(self.question(index)):
+        for answer in self.labelled(index):
             if answer.outcome is not None:
                 tally.decisions[answer.decision] -= 1
                 tally.decisions[answer.outcome] += 1

@@ -5,20 +5,20 @@ from typing import Any
 from jev_plugin.model.answers import MATCH_FROM
 from jev_plugin.model.questions import Choice, Noul, Question
 from jev_plugin.model.results import ListedItem, QuestionSummary
-from jev_plugin.results.listing import listed_item
+from jev_plugin.results.listing import Lister
 from jev_plugin.results.stored_run import StoredRun
 
-_EXCERPT = 120
+EXCERPT = 120
 _MOST_EXAMPLES = 5
 
 
-def question_summary(run: StoredRun, index: int, top: int) -> QuestionSummary:
+def question_summary(run: StoredRun, lister: Lister, index: int, top: int) -> QuestionSummary:
     question, tally = run.questions[run.names[index]], run.tally_with_labels(index)
 
     def first(limit: int, **terms: Any) -> list[ListedItem]:
         selection = run.select(index, **terms)
         positions = run.store.items.positions(selection, limit) if limit else []
-        return [listed_item(run, position, selection, _EXCERPT) for position in positions]
+        return [lister.judged(position, selection) for position in positions]
 
     summary = QuestionSummary(
         isinstance(question, Choice), named_counts(question, tally.decisions), tally.uncertain, tally.gates

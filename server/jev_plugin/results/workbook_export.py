@@ -3,7 +3,7 @@
 import math
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +12,7 @@ from typing import BinaryIO
 from xlsxwriter import Workbook  # type: ignore[import-untyped]
 from xlsxwriter.exceptions import FileCreateError  # type: ignore[import-untyped]
 from xlsxwriter.format import Format  # type: ignore[import-untyped]
+from xlsxwriter.utility import xl_range_abs  # type: ignore[import-untyped]
 from xlsxwriter.worksheet import Worksheet  # type: ignore[import-untyped]
 
 from jev_plugin.errors import JevError, invalid, shortened
@@ -38,38 +39,64 @@ class _Sheet(Worksheet):  # type: ignore[misc]
         return _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", str(data))
 
 
-def write_workbook(file: BinaryIO, names: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    """Nothing reaches `file` unless every row fits."""
+def write_workbook(
+    file: BinaryIO,
+    names: Sequence[str],
+    rows: Iterable[Sequence[Cell]],
+    choices: Mapping[str, Sequence[str]] = {},
+    guide: Sequence[Sequence[str]] = (),
+) -> None:
+    """Nothing reaches `file` unless every row fits. A column that `choices` names gets a drop-down list of them."""
     # The rows wait in temporary files, which XlsxWriter would leave behind after an error.
     with TemporaryDirectory(prefix="jev-") as folder:
         path = Path(folder, "book.xlsx")
         book = Workbook(path, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
         sheet = book.add_worksheet(worksheet_class=_Sheet)
         try:
-            _fill(sheet, names, rows, book.add_format({"bold": True}))
+            bold = book.add_format({"bold": True})
+            wrapped = book.add_format({"text_wrap": True, "valign": "top", "num_format": "@"}) if choices else None
+            row_count = _fill(sheet, names, rows, bold, wrapped)
+            if choices:
+                _fill(book.add_worksheet("Questions", _Sheet), ["Column and labels", "Meaning"], guide, bold, wrapped)
+                _add_drop_downs(book, sheet, {names.index(name): each for name, each in choices.items()}, row_count)
             book.close()
         except FileCreateError as error:
             raise error.args[0] from None  # the OSError, as any other export would raise it
         finally:
-            sheet._opt_close()  # Windows cannot delete an open file
+            for each in book.worksheets():
+                each._opt_close()  # Windows cannot delete an open file
         with path.open("rb") as finished:
             shutil.copyfileobj(finished, file)
 
 
-def _fill(sheet: Worksheet, names: Sequence[str], rows: Iterable[Sequence[Cell]], bold: Format) -> None:
+def _fill(
+    sheet: Worksheet, names: Sequence[str], rows: Iterable[Sequence[Cell]], bold: Format, style: Format | None
+) -> int:
+    """Returns the number of rows. `style` is that of every cell under the header, also of those typed later."""
     remaining = iter(rows)
     top = list(islice(remaining, _ROWS_MEASURED))
+    for column, name in enumerate(names):
+        lengths = [len(str(row[column])) for row in top if column < len(row)]
+        longest = max([_NARROWEST, len(name) + _FILTER_BUTTON_WIDTH, *lengths])
+        sheet.set_column(column, column, min(longest + 1, _WIDEST), style)
     _write_row(sheet, 0, names, bold)
     last = 0
     for last, row in enumerate(chain(top, remaining), 1):
         _write_row(sheet, last, row)
-    for column, name in enumerate(names):
-        lengths = [len(str(row[column])) for row in top if column < len(row)]
-        longest = max([_NARROWEST, len(name) + _FILTER_BUTTON_WIDTH, *lengths])
-        sheet.set_column(column, column, min(longest + 1, _WIDEST))
     sheet.freeze_panes(1, 0)
     if names:
         sheet.autofilter(0, 0, last, len(names) - 1)
+    return last
+
+
+def _add_drop_downs(book: Workbook, sheet: Worksheet, choices: Mapping[int, Sequence[str]], row_count: int) -> None:
+    """The lists lie on a hidden sheet, because one that is written out may hold only 255 characters and no comma."""
+    lists = book.add_worksheet("Lists", _Sheet)
+    lists.hide()
+    for row, (column, names) in enumerate(choices.items()):
+        _write_row(lists, row, names)
+        source = f"=Lists!{xl_range_abs(row, 0, row, len(names) - 1)}"
+        sheet.data_validation(1, column, max(row_count, 1), column, {"validate": "list", "source": source})
 
 
 def _write_row(sheet: Worksheet, position: int, row: Sequence[Cell], style: Format | None = None) -> None:

@@ -49,10 +49,8 @@ def carry_labels(old: StoredRun, new: StoredRun, by: str) -> RunReview:
 
 
 def _same_questions(old: StoredRun, new: StoredRun) -> list[tuple[int, int]]:
-    """Questions are matched by id. Where each run has only one, that is the one."""
-    if len(old.names) == len(new.names) == 1:
-        return [(0, 0)]
-    pairs = [(old.names.index(name), index) for index, name in enumerate(new.names) if name in old.questions]
+    found = ((old.index_of_same(name, new), index) for index, name in enumerate(new.names))
+    pairs = [(old_index, index) for old_index, index in found if old_index is not None]
     if not pairs:
         raise invalid(
             f"{old.call.id} asked {listed(old.names)}, and {new.call.id} asks {listed(new.names)}. Labels are carried "
@@ -107,5 +105,5 @@ def _put(run: StoredRun, label: Label) -> None:
     expected = {} if label.outcome is None else {label.question: label.outcome}
     store.labels.put(label)
     store.reviews.add(label.call, label.position, Review(label.ts, label.author, label.audit, expected=expected))
-    store.items.mark_reviewed(label.call, label.position, audit=label.audit)
+    store.items.mark_reviewed(label.call, label.position)
     store.history.set_review(label.call, None, now_ms())

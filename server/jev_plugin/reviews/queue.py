@@ -9,6 +9,7 @@ from jev_plugin.jsontext import Json
 from jev_plugin.model.answers import Answer, decode_answers
 from jev_plugin.model.questions import Outcome, answers_to_json, questions_to_json
 from jev_plugin.model.results import Result
+from jev_plugin.results.audit import draw
 from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.reviews.targets import Target
 from jev_plugin.store import Store
@@ -60,7 +61,10 @@ def _of_call(store: Store, call: StoredCall, is_audit: bool) -> Entry:
 
 def _of_run(run: StoredRun, limit: int) -> list[Entry]:
     items, entries = run.store.items, []
-    audit = items.positions(run.select(0, order="audit"), limit)
+    # An item that was only marked wrong still lacks its label, but this queue has no more to ask about it.
+    seen = set(items.positions(run.select(0, only="reviewed")))
+    questions, marked = range(len(run.names)), sum(answer.outcome is None for answer in run.labelled(0))
+    audit = [position for position in draw(run, questions, limit + marked, singly=True) if position not in seen]
     for position, is_audit in _mixed(_least_certain_unreviewed(run, limit), audit):
         item, content = items.item(run.call.seq, position), run.content_of(items.answer(run.question(0), position))
         entry = _entry(run.store, Target.of_item(run, position), content, decode_answers(item.outcome), is_audit)

@@ -16,6 +16,7 @@ from jev_plugin.model.questions import Outcome
 from jev_plugin.model.results import Result
 from jev_plugin.model.reviews import Review, Standing
 from jev_plugin.privacy.masking import Masker
+from jev_plugin.results.audit import incomplete_audit_warnings, mark_audit_labels
 from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.reviews.accuracy import QuestionAccuracy, accuracy_of_run
 from jev_plugin.reviews.rules import apply_review, shown_decision, verdict_of
@@ -56,6 +57,7 @@ class RunReview(Result):
     by: str
     accuracy_of_reviewed: list[QuestionAccuracy]
     person_labels_kept: list[KeptLabel] = []
+    empty_rows: int = 0  # of a sheet
     warnings: list[str] = []
 
 
@@ -88,19 +90,35 @@ def review_items(masker: Masker, run: StoredRun, items: Sequence[Json], options:
         _checked(store, masker, target, item, options, where=f"items.{n}.")
         for n, (target, item) in enumerate(zip(targets, items, strict=True))
     ]
-    recorded = store.writer.commit(lambda: list(map(partial(record, store), targets, reviews)))
+    return record_items(run, targets, reviews, options.by)
+
+
+def record_items(run: StoredRun, targets: Sequence[Target], reviews: Sequence[Review], by: str) -> RunReview:
+    store = run.store
+
+    def record_all() -> list[Recorded]:
+        recorded = list(map(partial(record, store), targets, reviews))
+        mark_audit_labels(run)
+        return recorded
+
+    recorded = store.writer.commit(record_all)
     return RunReview(
         run_id=run.call.id,
-        reviewed=len(items),
+        reviewed=len(targets),
         corrected=sum(each.verdict in ("partial", "incorrect") for each in recorded),
-        by=options.by,
+        by=by,
         accuracy_of_reviewed=accuracy_of_run(run).by_question,
         person_labels_kept=[
-            msgspec.structs.replace(label, ref=ref)
-            for ref, each in zip(refs, recorded, strict=True)
+            msgspec.structs.replace(label, ref=store.items.item(run.call.seq, target.position).ref)
+            for target, each in zip(targets, recorded, strict=True)
             for label in each.kept
         ],
+        warnings=[warning for index in range(len(run.names)) for warning in incomplete_audit_warnings(run, index)][:3],
     )
+
+
+def masked_note(masker: Masker, note: Any) -> str | None:
+    return masker.text(as_text(note))[:_LONGEST_NOTE] if note else None
 
 
 def record(store: Store, target: Target, review: Review) -> Recorded:
@@ -108,6 +126,8 @@ def record(store: Store, target: Target, review: Review) -> Recorded:
     call = target.call.seq
     if target.is_item and not store.items.has(call, target.position):
         raise invalid(f"{target.call.id} has just been pruned or started again. List its items afresh.")
+    if review.audit and target.is_item and not store.audits.claim(target.population, target.position):
+        review = msgspec.structs.replace(review, audit=False)  # it counts once its sample has been labelled
     earlier = store.reviews.of(call, target.position)
     standing, current = Standing.of([*earlier, review]), target.labels(store)
     applied = apply_review(review, standing, target, current)
@@ -128,9 +148,10 @@ def record(store: Store, target: Target, review: Review) -> Recorded:
         store.history.set_review(call, verdict, standing.ts)
     elif standing.reviews:
         store.history.set_review(call, None, review.ts)
-        store.items.mark_reviewed(call, target.position, audit=standing.audit)
+        store.items.mark_reviewed(call, target.position)
     else:
         store.items.mark_unreviewed(call, target.position)
+        store.audits.withdraw_claim(target.population, target.position)
     kept = [_kept(target.answers[index], label) for index in applied.stood if (label := current[index])]
     return Recorded(standing, labels, verdict, kept)
 
@@ -178,8 +199,9 @@ def _checked(store: Store, masker: Masker, target: Target, given: Json, options:
                     f"{where}verdict is correct, but {where}expected differs from the answer. "
                     "Drop the verdict, or change it."
                 )
-    note = masker.text(as_text(note))[:_LONGEST_NOTE] if note else None
-    return Review(now_ms(), options.by, options.audit, verdict=verdict, note=note, expected=expected)
+    return Review(
+        now_ms(), options.by, options.audit, verdict=verdict, note=masked_note(masker, note), expected=expected
+    )
 
 
 def _read_labels(target: Target, expected: Any, where: str) -> dict[str, int]:

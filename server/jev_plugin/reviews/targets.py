@@ -27,6 +27,7 @@ class Target:
     call: StoredCall
     position: int
     answers: list[Decided]
+    population: str = ""  # of an item's run
 
     @classmethod
     def of_call(cls, store: Store, call: StoredCall) -> "Target":
@@ -51,7 +52,7 @@ class Target:
             Decided(name, question, run.question(index).topic, answer.subject, answer.decision)
             for index, ((name, question), answer) in asked
         ]
-        return cls(run.call, position, answers)
+        return cls(run.call, position, answers, run.population)
 
     @property
     def is_item(self) -> bool:

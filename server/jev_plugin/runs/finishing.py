@@ -3,13 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import filterfalse
 
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import encode
 from jev_plugin.model.answers import decode_answers, encode_answers
 from jev_plugin.model.decisions import Judgment, decide
-from jev_plugin.model.items import NOT_SAMPLED
 from jev_plugin.model.questions import Questions
 from jev_plugin.model.thresholds import GATES, Threshold
 from jev_plugin.runs.pipeline import Answered, Failed
@@ -46,14 +44,15 @@ class Finisher:
             yield ItemRows([self._skipped(position, reason) for position, reason in skipped])
         for faults in in_batches(prepared.fault_at.items(), _ITEMS_PER_WRITE):
             yield ItemRows([self._failed(position, fault) for position, fault in faults])
-        self.tallier.add_not_sampled(len(prepared.judgeable()) - self._wanted.item_count)
+        for reason, items in prepared.left_out.items():
+            self.tallier.add_left_out(reason, len(items))
 
-    def outside_the_sample(self) -> Iterator[ItemRows]:
+    def left_out(self) -> Iterator[ItemRows]:
         """They have been counted already."""
-        refs, why = self._prepared.refs, encode({"kind": "skipped", "message": NOT_SAMPLED})
-        judgeable = self._prepared.judgeable()
-        if len(judgeable) > self._wanted.item_count:
-            for positions in in_batches(filterfalse(set(self._wanted.positions).__contains__, judgeable)):
+        refs = self._prepared.refs
+        for reason, items in self._prepared.left_out.items():
+            why = encode({"kind": "skipped", "message": reason})
+            for positions in in_batches(items):
                 yield ItemRows([(self._run, position, refs[position], "skipped", why) for position in positions])
 
     def finish(self, event: Answered | Failed) -> Iterator[ItemRows]:

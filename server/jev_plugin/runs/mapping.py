@@ -2,21 +2,22 @@
 
 import asyncio
 import json
-import os
+from collections.abc import Callable
 from contextlib import aclosing
 from functools import partial
 from itertools import chain
-from typing import Any
+from pathlib import Path
 
 import msgspec
 
 from jev_plugin.answering.answerer import Answerer
 from jev_plugin.answering.jobs import Caller, Job
 from jev_plugin.answering.requests import RequestBuilder
-from jev_plugin.errors import JevError, invalid
-from jev_plugin.jsontext import Json, encode, parse
+from jev_plugin.errors import JevError
+from jev_plugin.jsontext import Json, encode
 from jev_plugin.model.checks import check_state
-from jev_plugin.model.items import Header, SourceSpec
+from jev_plugin.model.column_table import ColumnTable
+from jev_plugin.model.items import NOT_SAMPLED, Item
 from jev_plugin.model.options import MapOptions
 from jev_plugin.model.questions import questions_to_json
 from jev_plugin.model.results import DryRun, Layout, Tally, dollars
@@ -27,24 +28,27 @@ from jev_plugin.privacy.projects import find_project
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.progress import Progress
 from jev_plugin.results.export import SUFFIXES
+from jev_plugin.results.matching import Matching
 from jev_plugin.results.outputs import Output
 from jev_plugin.results.run import Making, Run
 from jev_plugin.results.stored_run import StoredRun, Unstored
 from jev_plugin.runs.background import for_each_in_thread
 from jev_plugin.runs.finishing import Finisher
+from jev_plugin.runs.inputs import InputOpener, paths_of
+from jev_plugin.runs.kept_columns import blocks_to_keep
+from jev_plugin.runs.pairing import open_input
 from jev_plugin.runs.pipeline import Pipeline, StartedAgain, kind_of_work
 from jev_plugin.runs.plan import Batch, Plan
 from jev_plugin.runs.prepared import Prepared, Wanted, largest_item_tokens, spread_sample
 from jev_plugin.runs.recording import Recording, recorded
 from jev_plugin.runs.texts import Texts
 from jev_plugin.sets.question_sets import questions_or_set
-from jev_plugin.sources.frames import rows_of
-from jev_plugin.sources.source import Source
-from jev_plugin.sources.units import has_columns
+from jev_plugin.sources.cells import Cells
+from jev_plugin.sources.pairs import PairSource
 from jev_plugin.store import Store
 from jev_plugin.store.items import ItemRows
 from jev_plugin.store.outputs import Contents
-from jev_plugin.store.runs import RunDetails, RunOptions, RunText
+from jev_plugin.store.runs import RunDetails, RunText
 
 # For a dry run that looks at a source before its questions have been written.
 _ANY_QUESTION = {"example": {"type": "noul", "instructions": "Is `item` an example of what is wanted?"}}
@@ -62,7 +66,9 @@ class MapJob:
         masker: Masker,
         answerer: Answerer,
         store: Store,
+        open_run: Callable[[str], StoredRun],
     ) -> None:
+        self._open_run = open_run
         self._options = options
         self._workspace = workspace
         self._masker = masker
@@ -81,14 +87,15 @@ class MapJob:
         self._output = Output(store, workspace, options.out, SUFFIXES) if options.out else None
         if self._output:
             self._output.check_is_ours()
-        self._spec = self._source_spec(stdin)
         self._most_tokens = largest_item_tokens(self._builder, answerer.cache.resolve(model).name)
         never_read = [self._output.path] if self._output else []
-        self._source = Source(workspace, self._spec, masker, self._most_tokens, never_read)
-        self._work = kind_of_work(self._builder, self._spec.fields, self._source.unit)
+        opener = InputOpener(options, self._asked.fields or (), stdin, workspace, masker, never_read, open_run)
+        self._input = open_input(opener, self._most_tokens)
+        self._source = self._input.source
+        self._work = kind_of_work(self._builder, self._input.options.fields, self._source.unit)
 
     async def dry_run(self) -> DryRun:
-        prepared, wanted, pipeline = await self._prepare()
+        prepared, wanted, pipeline = await self._prepare(Cells() if self._input.conditions else None)
         plan = await pipeline.plan()
         estimate = await pipeline.estimate(plan)
         warnings = ["No questions were given, so this prices one short example."] if self._has_no_questions else []
@@ -119,20 +126,30 @@ class MapJob:
 
     async def run(self, progress: Progress | None) -> Run:
         job, store = self._job, self._store
-        job.work = store.db.fingerprint(self._work + encode([job.caller.folder, self._spec.paths, self._options.limit]))
+        options, paths = self._options, paths_of(self._options.source)
+        choice = [
+            job.caller.folder,
+            paths,
+            options.limit,
+            options.where,
+            self._input.options.against and self._input.options.against.paths,
+        ]
+        job.work = store.db.fingerprint(self._work + encode(choice))
         about = {
-            "source": self._spec.paths or "inline items",
+            "source": paths or "inline items",
+            "where": self._masker.uncounted().content(options.where),
             "set": self._options.set,
             "context": self._builder.context,
         }
         about = {name: fact for name, fact in about.items() if fact}
         async with recorded(store, job, about, self._builder.questions, progress) as recording:
-            prepared, wanted, pipeline = await self._prepare()
+            cells = Cells() if self._input.conditions or store.columns.keeps_text else None
+            prepared, wanted, pipeline = await self._prepare(cells)
             plan = await pipeline.plan()
             await pipeline.admit(plan)
-            details = self._details(pipeline.layout, is_sample=wanted.item_count < len(prepared.judgeable()))
+            details = self._details(pipeline.layout, prepared)
             item_count = wanted.item_count + len(prepared.skipped_at) + len(prepared.fault_at)
-            await recording.commit(partial(store.runs.save_details, recording.run, details, item_count))
+            await self._keep(recording, details, wanted, cells, item_count)
             finisher = await self._judge(recording, prepared, wanted, pipeline, plan)
 
             def save() -> None:
@@ -143,39 +160,57 @@ class MapJob:
                 store.labels.adopt_wordings(
                     store.history.wordings_of(store.history.get(job.id, None)), details.wordings
                 )
-                if self._spec.paths and self._workspace.confined:
+                if paths and self._workspace.confined:
                     store.ledger.add_context(read_tokens=finisher.paid_tokens)
 
             tally = finisher.tallier.tally()
             await recording.finish("partial" if tally.counts.failed else "complete", pipeline.stopped_by, save)
         return await asyncio.to_thread(self._result, prepared.texts, tally, pipeline)
 
-    def _source_spec(self, stdin: bytes | None) -> SourceSpec:
-        options = self._options
-        paths = [options.source] if isinstance(options.source, str) else options.source or []
-        header = _header_of(options.header)
-        spec = SourceSpec(paths, options.items, stdin, options.unit, options.fields or [], header, options.encoding)
-        if self._asked.fields and not options.fields and has_columns(self._workspace, spec):
-            return msgspec.structs.replace(spec, fields=list(self._asked.fields))
-        return spec
-
-    async def _prepare(self) -> tuple[Prepared, Wanted, Pipeline]:
-        folder = self._workspace.root
+    async def _prepare(self, cells: Cells | None) -> tuple[Prepared, Wanted, Pipeline]:
+        """`cells` is filled as the source is read."""
+        folder = Path(self._input.options.folder or self._workspace.root)
         subject_of = subject_finder(self._source.unit, folder, find_project(folder).checkout)
         prepared = Prepared(Texts(self._store.db.fingerprint, subject_of))
-        await for_each_in_thread(self._source.items(), partial(prepared.add, self._builder))
-        prepared.texts.seal()
 
-        judgeable = prepared.judgeable()
-        chosen = spread_sample(judgeable, self._options.limit) if self._options.limit else judgeable
-        wanted = await asyncio.to_thread(Wanted, prepared, chosen)
+        def add(items: list[Item]) -> None:
+            prepared.add(self._builder, items)
+            if cells:
+                cells.add(items)
+
+        await for_each_in_thread(self._source.items(with_cells=cells is not None), add)
+        prepared.texts.seal()
+        wanted = await asyncio.to_thread(self._choose, prepared, cells)
         if self._output:
-            is_whole = len(chosen) == len(judgeable)
-            self._output.check_size(Contents(is_whole, len(chosen), len(self._asked.questions)))
+            self._output.check_size(Contents(not prepared.is_sample, wanted.item_count, len(self._asked.questions)))
         pipeline = Pipeline(
             self._job, self._answerer, self._store, prepared.texts, wanted, self._options.layout, self._work
         )
         return prepared, wanted, pipeline
+
+    def _choose(self, prepared: Prepared, cells: Cells | None) -> Wanted:
+        table = cells.table() if cells else ColumnTable(len(prepared.refs), {})
+        prepared.left_out |= self._input.left_out(table, prepared.judgeable())
+        if self._input.limit:
+            judgeable = prepared.judgeable()
+            prepared.left_out[NOT_SAMPLED] = judgeable & ~spread_sample(judgeable, self._input.limit)
+        return Wanted(prepared, prepared.judgeable())
+
+    async def _keep(
+        self, recording: Recording, details: RunDetails, wanted: Wanted, cells: Cells | None, item_count: int
+    ) -> None:
+        """What later queries need, apart from the answers."""
+        store, run = self._store, recording.run
+        if cells and store.columns.keeps_text:
+            await for_each_in_thread(
+                blocks_to_keep(cells, wanted.items),
+                lambda blocks: store.writer.submit_background(
+                    partial(store.columns.add, run, blocks), hurry=True
+                ).result(),
+            )
+        if isinstance(self._source, PairSource):
+            await recording.commit(partial(store.columns.save_pairs, run, self._source.pairs))
+        await recording.commit(partial(store.runs.save_details, run, details, item_count))
 
     async def _judge(
         self, recording: Recording, prepared: Prepared, wanted: Wanted, pipeline: Pipeline, plan: Plan
@@ -186,7 +221,7 @@ class MapJob:
             finisher = self._finisher(recording.run, prepared, wanted)
             for rows in finisher.unjudgeable():
                 await recording.add(rows, finisher.tallier.tally())
-            for rows in finisher.outside_the_sample():
+            for rows in finisher.left_out():
                 await recording.add(rows, finisher.tallier.tally())
             await recording.add(ItemRows(), finisher.tallier.tally())
             await recording.report(0, wanted.item_count)
@@ -208,20 +243,17 @@ class MapJob:
     def _finisher(self, run: int, prepared: Prepared, wanted: Wanted) -> Finisher:
         return Finisher(run, prepared, wanted, self._builder.questions, self._thresholds)
 
-    def _details(self, layout: Layout, *, is_sample: bool) -> RunDetails:
-        options, spec, source, store = self._options, self._spec, self._source, self._store
+    def _details(self, layout: Layout, prepared: Prepared) -> RunDetails:
+        options, source, store = self._options, self._source, self._store
         description, columns = source.describe(), source.masked(source.columns)
         has_masked_columns = columns != source.columns
-        given = RunOptions(
-            list(spec.paths),
-            spec.unit,
-            list(spec.fields),
-            spec.header,
-            options.limit,
-            options.layout,
-            options.max_cost_usd,
-            spec.encoding,
+        given = msgspec.structs.replace(
+            self._input.options,
+            limit=options.limit,
+            layout=options.layout,
+            max_cost_usd=options.max_cost_usd,
         )
+        parent = self._input.parent
         return RunDetails(
             thresholds=self._thresholds,
             wordings=[store.db.fingerprint(question.wire).hex() for question in self._builder.questions.values()],
@@ -231,9 +263,9 @@ class MapJob:
             fingerprint=store.db.fingerprint(source.fingerprint).hex(),
             most_tokens=self._most_tokens,
             layout=layout,
-            is_sample=is_sample,
+            is_sample=prepared.is_sample,
             is_one_table=source.is_one_table,
-            outputs=[str(self._output.path)] if self._output else [],
+            outputs=[*self._input.outputs, *([str(self._output.path)] if self._output else [])],
             text=RunText(
                 questions=questions_to_json(self._builder.questions),
                 context=self._builder.context,
@@ -247,6 +279,8 @@ class MapJob:
                 has_masked_columns=has_masked_columns,
             ),
             separator=source.separator,
+            population=store.db.fingerprint(prepared.digest()).hex(),
+            parent=parent.call.seq if parent else None,
         )
 
     def _result(self, texts: Texts, tally: Tally, pipeline: Pipeline) -> Run:
@@ -256,12 +290,14 @@ class MapJob:
         making = Making(
             self._source, self._options.top, job.requests, dollars(job.unconfirmed_usd) or 0, pipeline.stopped_by
         )
-        run = Run(stored, self._workspace, self._masker, making)
+        run = Run(stored, self._workspace, self._masker, self._open_run, making)
 
         is_same_as_single = layout.check is not None and layout.check.verdict == "agrees"
         layout_name = None if is_same_as_single else layout.used
         run.warnings += drift_warnings(asked.thresholds, asked.questions, self._context, job.version, layout_name)
         run.warnings += stored.stranded_label_warnings()
+        if self._options.against is not None and not Matching.of(stored):
+            run.warnings.append("There are no best partners without a noul. Add one that asks if a pair is the same.")
         if self._options.out:
             try:
                 run.out = run.export(self._options.out)
@@ -275,31 +311,3 @@ class MapJob:
             return None
         request = plan.request(Batch([text], plan.packs(text)))
         return dict(json.loads(self._answerer.endpoint.body(self._job.model, request.state, request.questions_json())))
-
-
-def with_rows(rows: Any, options: Json) -> Json:
-    """A Python caller's `rows`, as the `source` or the `items` of a map's options."""
-    if rows is None:
-        return options if options.get("items") is None else options | {"items": _items_of(options["items"])}
-    if options.get("source") is not None or options.get("items") is not None:
-        raise invalid("Give the rows once: first, or as source, or as items.")
-    is_list_of_paths = (
-        isinstance(rows, list | tuple) and bool(rows) and all(isinstance(row, os.PathLike) for row in rows)
-    )
-    if isinstance(rows, str | os.PathLike) or is_list_of_paths:
-        return options | {"source": rows}
-    return options | {"items": rows_of(rows)}
-
-
-def _header_of(given: bool | int | list[int]) -> Header:
-    if isinstance(given, bool):
-        return given
-    lines = sorted(set(given)) if isinstance(given, list) else [given]
-    if not lines or lines[0] < 1:
-        raise invalid("header counts lines from 1. If the table has no header, give false.")
-    return lines
-
-
-def _items_of(items: Any) -> list[Any]:
-    """Models sometimes send the list as JSON text."""
-    return rows_of(parse(items, "items") if isinstance(items, str) else items)

@@ -1,17 +1,21 @@
 """The first stage: a source's items, each pointing to its text among the run's distinct texts."""
 
+import hashlib
 import random
 from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TypeVar
 
 from jev_plugin.answering.requests import RequestBuilder
 from jev_plugin.config.providers import is_jev
 from jev_plugin.errors import JevError
+from jev_plugin.jsontext import encode
 from jev_plugin.model.answers import Answer
-from jev_plugin.model.items import Item
+from jev_plugin.model.items import NOT_SAMPLED, Item
+from jev_plugin.model.subsets import Subset
 from jev_plugin.model.tokens import STATE_LIMIT
 from jev_plugin.runs.refs import Refs
 from jev_plugin.runs.texts import Texts
@@ -40,6 +44,7 @@ class Prepared:
     chunks_at: dict[int, list[Chunk]] = field(default_factory=dict)
     skipped_at: dict[int, str] = field(default_factory=dict)
     fault_at: dict[int, JevError] = field(default_factory=dict)
+    left_out: dict[str, Subset] = field(default_factory=dict)  # by reason
 
     def add(self, builder: RequestBuilder, items: Sequence[Item]) -> None:
         numbers = self.texts.add(builder, [part.text for item in items for part in item.parts])
@@ -56,12 +61,27 @@ class Prepared:
         text = self.text_at[position]
         return self.chunks_at.get(position, []) if text == NO_TEXT else [Chunk(self.refs[position], text)]
 
-    def judgeable(self) -> Sequence[int]:
-        """The positions of the items that have something to judge."""
-        everything = range(len(self.refs))
-        if not (self.skipped_at or self.fault_at):
-            return everything
-        return array("i", (n for n in everything if n not in self.skipped_at and n not in self.fault_at))
+    def judgeable(self) -> Subset:
+        """The items that have something to judge, and have not been left out."""
+        items = ~Subset.of(chain(self.skipped_at, self.fault_at), len(self.refs))
+        for left_out in self.left_out.values():
+            items &= ~left_out
+        return items
+
+    @property
+    def is_sample(self) -> bool:
+        """A run of pairs has made its choice before the pairs are read."""
+        return bool(self.left_out.get(NOT_SAMPLED)) or NOT_SAMPLED in self.skipped_at.values()
+
+    def digest(self) -> str:
+        """Of which text stands at each position, and of which items were chosen before any sample was taken."""
+        found = hashlib.blake2b(self.texts.digest() + self.text_at.tobytes())
+        found.update(
+            encode([[at, *(chunk.text for chunk in chunks)] for at, chunks in self.chunks_at.items()]).encode()
+        )
+        chosen = self.judgeable() | self.left_out.get(NOT_SAMPLED, Subset.of((), len(self.refs)))
+        found.update(chosen.flags)
+        return found.hexdigest()
 
     def _add_one(self, position: int, item: Item, chunks: list[Chunk]) -> None:
         is_whole = len(chunks) == 1 and chunks[0].ref == item.ref
@@ -77,13 +97,13 @@ class Prepared:
 class Wanted:
     """The items that a run is to judge, and the way back from a text to those that hold it."""
 
-    def __init__(self, prepared: Prepared, positions: Sequence[int]) -> None:
-        self.positions = positions
-        self.item_count = len(positions)
+    def __init__(self, prepared: Prepared, items: Subset) -> None:
+        self.items = items
+        self.item_count = len(items)
         self.texts = array("i")
         self._first_position = array("i", [NO_TEXT]) * len(prepared.texts)
         self._later_positions: dict[int, list[int]] = defaultdict(list)
-        for position in positions:
+        for position in items:
             text = prepared.text_at[position]
             for number in {chunk.text: None for chunk in prepared.chunks_at[position]} if text == NO_TEXT else (text,):
                 if self._first_position[number] == NO_TEXT:
@@ -101,13 +121,14 @@ class Wanted:
         return found
 
 
-def spread_sample(positions: Sequence[int], size: int) -> Sequence[int]:
+def spread_sample(items: Subset, size: int) -> Subset:
     """One from each of `size` equal stretches, at a random place that is the same every time."""
+    positions = array("i", items)
     if len(positions) <= size:
-        return positions
+        return items
     dice = random.Random(0)
     bounds = [len(positions) * n // size for n in range(size + 1)]
-    return [positions[dice.randrange(bounds[n], bounds[n + 1])] for n in range(size)]
+    return Subset.of((positions[dice.randrange(bounds[n], bounds[n + 1])] for n in range(size)), len(items.flags))
 
 
 def best_chunks(answers_by_chunk: Sequence[Sequence[Answer]]) -> list[int]:

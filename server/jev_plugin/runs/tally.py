@@ -7,7 +7,6 @@ import msgspec
 from jev_plugin.errors import JevError, shortened
 from jev_plugin.model.answers import UNCERTAIN_BELOW
 from jev_plugin.model.decisions import Judgment
-from jev_plugin.model.items import NOT_SAMPLED
 from jev_plugin.model.questions import Questions
 from jev_plugin.model.results import Counts, Problem, QuestionTally, Tally
 
@@ -43,10 +42,10 @@ class Tallier:
         self.counts.skipped += 1
         _add(self._skipped.setdefault(reason, Problem(reason=reason, count=0)), ref)
 
-    def add_not_sampled(self, items: int) -> None:
+    def add_left_out(self, reason: str, items: int) -> None:
         if items:
             self.counts.skipped += items
-            self._skipped[NOT_SAMPLED] = Problem(reason=NOT_SAMPLED, count=items)
+            self._skipped[reason] = Problem(reason=reason, count=items)
 
     def tally(self) -> Tally:
         """A copy, which later counting leaves as it is."""

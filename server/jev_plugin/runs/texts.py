@@ -1,17 +1,14 @@
 """The distinct texts of one run. Their bytes wait in a temporary file, so memory grows only with their number."""
 
-import tempfile
-import weakref
+import hashlib
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate
 
 from jev_plugin.answering.requests import RequestBuilder
-from jev_plugin.errors import JevError
 from jev_plugin.model.tokens import estimate_tokens
+from jev_plugin.sources.spool import Spool
 
-_KEPT_IN_MEMORY_BYTES = 2**20
 _HASH_BYTES = 16
 _NUMBER_BYTES = 4
 _BUCKETS = 8_192
@@ -40,9 +37,7 @@ class Texts:
     def __init__(self, fingerprint: Callable[[str], bytes], subject_of: Callable[[str], str] = str) -> None:
         self._fingerprint = fingerprint
         self._subject_of = subject_of
-        self._spool = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY_BYTES)  # noqa: SIM115 (closed with this object)
-        weakref.finalize(self, self._spool.close)
-        self._offsets = array("q", [0])
+        self._spool = Spool()
         self._hashes = bytearray()
         self._subjects = bytearray()
         self._numbers: dict[RequestBuilder, _NumbersByHash] = defaultdict(_NumbersByHash)
@@ -85,6 +80,10 @@ class Texts:
     def subjects(self, numbers: Iterable[int]) -> list[bytes]:
         return _slices(self._subjects, numbers)
 
+    def digest(self) -> bytes:
+        """Of all the subjects, in order."""
+        return hashlib.blake2b(self._subjects).digest()
+
     def find(self, text_hash: bytes) -> str | None:
         at = self._hashes.find(text_hash)
         return None if at < 0 else self.read([at // _HASH_BYTES])[0]
@@ -104,12 +103,7 @@ class Texts:
 
     def _keep(self, builder: RequestBuilder, texts: list[str], hashes: list[bytes]) -> None:
         lines = [f"{text}\n".encode() for text in texts]  # JSON holds no raw line break
-        try:
-            self._spool.write(b"".join(lines))
-        except OSError as error:
-            message = f"Cannot write a temporary file: {error.strerror}. Free some disk space."
-            raise JevError("storage", message) from None
-        self._offsets.extend(accumulate(map(len, lines), initial=self._offsets.pop()))
+        self._spool.extend(lines)
         self._hashes += b"".join(hashes)
         self._subjects += b"".join(
             text_hash if subject == text else self._fingerprint(subject)
@@ -119,9 +113,7 @@ class Texts:
         self.tokens.extend(map(estimate_tokens, texts))
 
     def _read_stretch(self, first: int, last: int) -> list[str]:
-        start, end = self._offsets[first], self._offsets[last + 1]
-        self._spool.seek(start)
-        return self._spool.read(end - start - 1).decode().split("\n")
+        return self._spool.read(first, last).decode().split("\n")[:-1]
 
 
 def _slices(hashes: bytearray, numbers: Iterable[int]) -> list[bytes]:

@@ -14,6 +14,7 @@ from jev_plugin.sources.tables import HIDDEN_ROW, ROW_OF_TOTALS, ROW_OF_UNITS, T
 
 EMPTY_ONCE_MASKED = "empty once masked"
 STATUS = "jev_status"
+NOTE = "jev_note"
 # What a spreadsheet would run. Apostrophes before it count too, so that a guard can be told from the user's own.
 FORMULA = re.compile(r"'*(?:\s*[=@]|[\t\r]|\s*[-+](?![\d.,]*\d(?:[eE][-+]?\d+)?%?$))")
 

@@ -21,6 +21,7 @@ class Record(Struct, gc=False):
     content: Any = None  # what is to be sent
     skipped: str | None = None
     fault: JevError | None = None
+    row: Any = None  # all of its cells, if only some are sent
     paths: tuple[str, ...] = ()  # the other files that it quotes, as a hunk does
     pieces: tuple[Any, ...] = ()  # of a record that has been cut already; `content` is then the first
 

@@ -1,15 +1,16 @@
 """What a map reads: locations give documents, readers give records, and the shared stage gives items."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from jev_plugin.errors import JevError, invalid, listed
-from jev_plugin.model.fields import match_fields
+from jev_plugin.model.fields import has_field, match_fields
 from jev_plugin.model.items import MAX_ITEMS, Item, SourceDescription, SourceSpec, check_item_count
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.privacy.workspace import Workspace
@@ -22,7 +23,7 @@ from jev_plugin.sources.stage.items import items_of
 from jev_plugin.sources.stage.rows import columns_to_send, names_in, row_records, select_cells
 from jev_plugin.sources.stage.texts import in_chunks, with_line_content, without_blank_lines
 from jev_plugin.sources.stage.withholding import unsafe_as_text, without_withheld_paths
-from jev_plugin.sources.tables import Table
+from jev_plugin.sources.tables import Table, TableRow
 from jev_plugin.sources.units import choose_unit, has_columns
 
 __all__ = ["Source", "has_columns"]
@@ -48,6 +49,16 @@ class _Findings:
         self.columns |= dict.fromkeys(columns)
         self.sent_columns |= dict.fromkeys(chosen or without_answers(columns))
 
+    def keep_unsent_cells(self, records: list[Record], rows: list[TableRow]) -> None:
+        if self.columns.keys() == self.sent_columns.keys():
+            return
+        unseen = self.hidden.keys() - self.sent_columns.keys()
+        for record, row in zip(records, rows, strict=True):
+            if not (record.skipped or record.fault):
+                record.row = (
+                    {name: cell for name, cell in row.value.items() if name not in unseen} if unseen else row.value
+                )
+
 
 class Source:
     """`columns`, `is_one_table`, `fingerprint` and `describe` are complete once it has been read to its end."""
@@ -65,11 +76,14 @@ class Source:
         if not all(name.strip() for name in spec.paths):
             raise invalid('source holds an empty path. Name a file, a folder or a glob; "." is the whole project.')
         check_item_count(len(spec.items or ()))
+        if spec.may_lack_fields and spec.stdin is None and choose_unit(workspace, replace(spec, fields=())) == "line":
+            spec = replace(spec, fields=())  # a plain list has no columns to choose from
         self.unit = choose_unit(workspace, spec)
         if spec.fields and self.unit not in ("row", "item"):
             raise invalid(
                 f"fields chooses a table's columns, but the unit here is {self.unit}. Drop fields, or set unit to row."
             )
+        self.fields = spec.fields
         self._encoding = spec.encoding and known_encoding(spec.encoding)
         self._workspace = workspace
         self._spec = spec
@@ -78,10 +92,10 @@ class Source:
         self._locations = Locations(workspace, spec, never_read)
         self._found = _Findings()
 
-    def items(self) -> Iterator[list[Item]]:
+    def items(self, *, with_cells: bool = False) -> Iterator[list[Item]]:
         """Batches of items, masked and ready to be sent."""
         batches = self._records(for_sending=True)
-        return items_of(batches, self._masker, self._most_tokens, numbered=self.unit == "file")
+        return items_of(batches, self._masker, self._most_tokens, numbered=self.unit == "file", with_cells=with_cells)
 
     def values(self) -> Iterator[list[tuple[str, Any]]]:
         """Batches of each item's ref and the user's own, unmasked value, in the order of `items`."""
@@ -125,7 +139,7 @@ class Source:
 
     def masked(self, names: Iterable[str]) -> list[str]:
         """For showing and storing. A table without a header has a row's cells, and so its secrets, for names."""
-        return list(map(_uncounted(self._masker).text, names))
+        return list(map(self._masker.uncounted().text, names))
 
     def describe(self) -> SourceDescription:
         found = self._found
@@ -157,12 +171,24 @@ class Source:
         from jev_plugin.sources.readers.inline import columns_of, read_items
 
         columns = columns_of(items)
-        chosen = match_fields(self._spec.fields, columns, items[:BATCH_SIZE], "items")
+        sample = items[:BATCH_SIZE]
+        chosen = match_fields(self._fields_among(columns, sample, "items"), columns, sample, "items")
         found.add_columns(columns, chosen)
-        for records, rows in read_items(items):
+        for records, rows in read_items(items, self._spec.refs):
             if for_sending:
                 select_cells(records, rows, chosen, is_grid=False)
+                found.keep_unsent_cells(records, rows)
             yield records
+
+    def _fields_among(self, columns: Sequence[str], rows: Sequence[Any], where: str) -> Sequence[str]:
+        if not (self._spec.may_lack_fields and self.fields and columns):
+            return () if self._spec.may_lack_fields else self.fields
+        if present := [name for name in self.fields if has_field(name, columns, rows)]:
+            return present
+        raise invalid(
+            f"fields names no column of {where}. Name the columns to send of both sources. "
+            f"This one has: {listed(self.masked(columns))}."
+        )
 
     def _at(self, place: Located | Unread, found: _Findings, for_sending: bool) -> Batches:
         """One bad file among many fails alone, except among tables, where its rows would go missing unseen."""
@@ -219,7 +245,7 @@ class Source:
             return without_blank_lines(with_line_content(batches, self._masker) if for_sending else batches)
         if self.unit == "chunk":
             # Masks decide where chunks are cut, so even their refs need them.
-            return in_chunks(batches, self._masker if for_sending else _uncounted(self._masker), self._most_tokens)
+            return in_chunks(batches, self._masker if for_sending else self._masker.uncounted(), self._most_tokens)
         return batches
 
     def _rows(self, document: Document, found: _Findings, for_sending: bool) -> Batches:
@@ -229,7 +255,8 @@ class Source:
         found.repeats |= table.repeats
         found.hidden |= dict.fromkeys(hidden)
         found.separators.add(_separator_for_export(document, table))
-        chosen = columns_to_send(table, self._spec.fields, document.name)
+        fields = self._fields_among(table.columns, [row.value for row in table.first_rows()], document.name)
+        chosen = columns_to_send(table, fields, document.name)
         found.add_columns(table.columns, chosen)
         name = f"{document.name}#{document.part}" if document.part else document.name
         for rows in table.batches:
@@ -238,6 +265,7 @@ class Source:
             records = row_records(rows, name)
             if for_sending:
                 select_cells(records, rows, chosen, is_grid=table.is_grid)
+                found.keep_unsent_cells(records, rows)
             yield records
         found.notes |= dict.fromkeys(f"{document.name}: {note}" for note in table.notes)
 
@@ -245,10 +273,3 @@ class Source:
 def _separator_for_export(document: Document, table: Table) -> str | None:
     """Whoever asks for a .csv of a .tsv wants commas."""
     return "," if document.suffix == ".tsv" else table.separator
-
-
-def _uncounted(masker: Masker) -> Masker:
-    """It gives the same masks, but leaves the counts of `masker` alone."""
-    forked = masker.fork()
-    forked.counts = Counter()
-    return forked

@@ -1,7 +1,9 @@
 """The only SQL. Typed rows go in and come out, and only here does the history mode decide what is kept."""
 
 from jev_plugin.config.settings import Settings
+from jev_plugin.store.audits import Audits
 from jev_plugin.store.cache import Cache
+from jev_plugin.store.columns import Columns
 from jev_plugin.store.database import Database
 from jev_plugin.store.history import History
 from jev_plugin.store.items import Items
@@ -34,6 +36,8 @@ class Store:
         self.history = History(self.db, self.retention, settings.history)
         self.runs = Runs(self.db, self.run_locks, keeps_text=keeps_text)
         self.items = Items(self.db, keeps_text=keeps_text)
+        self.columns = Columns(self.db, keeps_text=keeps_text)
+        self.audits = Audits(self.db)
         self.reviews = Reviews(self.db)
         self.labels = Labels(self.db)
         self.outputs = Outputs(self.db)

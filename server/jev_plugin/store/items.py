@@ -8,9 +8,9 @@ import msgspec
 from jev_plugin.jsontext import encode
 from jev_plugin.model.answers import UNCERTAIN_BELOW
 from jev_plugin.model.decisions import Truth
+from jev_plugin.model.subsets import Subset
 from jev_plugin.model.thresholds import GATES
-from jev_plugin.store.database import Database, placeholders
-from jev_plugin.store.history import audit_order
+from jev_plugin.store.database import Database
 from jev_plugin.store.labels import Topic
 
 _WITH_LABELS = """
@@ -33,8 +33,13 @@ _ORDERS = {
     "bottom": "{value}",
     "uncertain": "certainty",
     "input": "answers.position",
-    "audit": audit_order("answers.position", ":run * 1000003"),
+    "audit": "{shuffled}",
 }
+# Cubing modulo this prime is a shuffle that, unlike even steps, does not fall in with any pattern in the rows.
+_PRIME = 2_147_483_579
+_STEPPED = f"((answers.position * 1327217885 + :seed) % {_PRIME})"
+_SHUFFLED = f"{_STEPPED} * {_STEPPED} % {_PRIME} * {_STEPPED} % {_PRIME}"
+CONFIDENCE_STEPS = 100
 
 
 class ItemRows(msgspec.Struct):
@@ -72,6 +77,9 @@ class StoredAnswer(msgspec.Struct):
     chunk: str | None  # the best chunk's ref, when the item was judged in chunks
     outcome: int | None
     ruled_out: int | None
+    author: str | None  # of the label
+    label_call: int  # with `label_position`, where the label was given
+    label_position: int
 
     @property
     def truth(self) -> Truth:
@@ -94,13 +102,35 @@ class Selection(msgspec.Struct, frozen=True):
     most: float | None = None
     threshold: float | None = None  # a noul is a yes from here up
     order: str = "input"
+    among: Subset | None = None
+    seed: int = 0  # of the audit order
 
     @property
     def is_filtered(self) -> bool:
-        return any(term is not None for term in (self.only, self.decision, self.least, self.most))
+        return self.has_terms() or self.among is not None
+
+    def has_terms(self, but: str | None = None) -> bool:
+        """Whether it filters by anything besides `among`, and besides the filter named `but`."""
+        return self.only not in (None, but) or any(term is not None for term in (self.decision, self.least, self.most))
+
+    def in_input_order(self) -> "Selection":
+        return msgspec.structs.replace(self, order="input")
 
 
-_ANSWER_COLUMNS = "answers.position, answers.decision, certainty, text_hash, answers.subject, chunk, outcome, ruled_out"
+_ANSWER_COLUMNS = """answers.position, answers.decision, certainty, text_hash, answers.subject, chunk,
+    outcome, ruled_out, author, coalesce(labels.call, 0), coalesce(labels.position, 0)"""
+# What can be read for all of a question's answers at once.
+_FACTS = {
+    "decision": "decision",
+    "value": "value",
+    "value as text": "CAST(value AS TEXT)",
+    "gate": "gate",
+    "subject": "hex(subject)",
+    "decision at threshold": "value >= :threshold",
+    "confidence of noul": f"CAST(max(value, 1 - value) * {CONFIDENCE_STEPS} + 0.5 AS INTEGER)",
+    "confidence of choice": f"CAST(value * {CONFIDENCE_STEPS} + 0.5 AS INTEGER)",
+    "confidence of score": f"CAST(certainty * {CONFIDENCE_STEPS} + 0.5 AS INTEGER)",
+}
 _decode_items = msgspec.json.Decoder(dict[int, StoredItem]).decode
 
 
@@ -142,8 +172,30 @@ class Items:
 
     def positions_of_refs(self, run: int, refs: Sequence[str]) -> dict[str, int]:
         """Only judged items are found."""
-        sql = "SELECT ref, position FROM run_items WHERE run = ? AND status = 'judged' AND ref IN ({})"
-        return {row["ref"]: row["position"] for row in self._db.rows(sql.format(placeholders(len(refs))), [run, *refs])}
+        sql = """SELECT ref, position FROM run_items
+                 WHERE run = ? AND status = 'judged' AND ref IN (SELECT value FROM json_each(?))"""
+        return {row["ref"]: row["position"] for row in self._db.rows(sql, [run, encode(refs)])}
+
+    def refs(self, run: int, size: int) -> list[str | None]:
+        return self._by_position("ref", "run_items WHERE run = :run", {"run": run}, size)
+
+    def statuses(self, run: int, size: int) -> list[str | None]:
+        return self._by_position("status", "run_items WHERE run = :run", {"run": run}, size)
+
+    def facts(
+        self, question: RunQuestion, fact: str, size: int, *, absent: Any = None, threshold: float | None = None
+    ) -> list[Any]:
+        """One fact of each answer, by position and before any label. An item that was not judged has `absent`."""
+        answers = "run_answers WHERE run = :run AND question = :question"
+        return self._by_position(_FACTS[fact], answers, question.parameters(threshold=threshold), size, absent)
+
+    def answers_at(self, question: RunQuestion, positions: Sequence[int]) -> dict[int, StoredAnswer]:
+        """By position. Those that were not judged are left out."""
+        sql = f"""SELECT {_ANSWER_COLUMNS} FROM {_WITH_LABELS}
+                  AND answers.position IN (SELECT value FROM json_each(:positions))"""
+        return {
+            row[0]: StoredAnswer(*row) for row in self._db.rows(sql, question.parameters(positions=encode(positions)))
+        }
 
     def answer(self, question: RunQuestion, position: int) -> StoredAnswer:
         sql = f"SELECT {_ANSWER_COLUMNS} FROM {_WITH_LABELS} AND answers.position = :position"
@@ -167,18 +219,34 @@ class Items:
 
     def positions(self, selection: Selection, limit: int = -1, offset: int = 0) -> list[int]:
         """Ties are in input order."""
-        order = _ORDERS[selection.order].format(value=_value(selection))
+        order = _ORDERS[selection.order].format(value=_value(selection), shuffled=_SHUFFLED)
         return self._db.values(
             f"""SELECT answers.position FROM {_matching(selection)}
                 ORDER BY {order}, answers.position LIMIT :limit OFFSET :offset""",
             _parameters(selection) | {"limit": limit, "offset": offset},
         )
 
-    def mark_reviewed(self, run: int, position: int, *, audit: bool) -> None:
-        self._db.change("INSERT OR REPLACE INTO reviewed_items VALUES (?, ?, ?)", [run, position, audit])
+    def mark_reviewed(self, run: int, position: int) -> None:
+        self._db.change("INSERT OR IGNORE INTO reviewed_items VALUES (?, ?)", [run, position])
 
     def mark_unreviewed(self, run: int, position: int) -> None:
         self._db.change("DELETE FROM reviewed_items WHERE run = ? AND position = ?", [run, position])
+
+    def _by_position(
+        self, expression: str, rows: str, parameters: dict[str, Any], size: int, absent: Any = None
+    ) -> list[Any]:
+        """They come as JSON, which is quicker than row by row. Positions are read only if some are missing."""
+        values: list[Any] = msgspec.json.decode(
+            self._db.value(f"SELECT json_group_array({expression}) FROM {rows}", parameters)
+        )
+        if len(values) == size:
+            return values
+        sql = f"SELECT json_group_array(position), json_group_array({expression}) FROM {rows}"
+        found: list[Any] = [absent] * size
+        for position, value in zip(*map(msgspec.json.decode, self._db.rows(sql, parameters)[0]), strict=True):
+            if position < size:  # a run that has only just begun has not yet stored its size
+                found[position] = value
+        return found
 
 
 def _value(selection: Selection) -> str:
@@ -187,6 +255,8 @@ def _value(selection: Selection) -> str:
 
 def _matching(selection: Selection) -> str:
     conditions = [_WITH_LABELS]
+    if selection.among is not None:
+        conditions.append("substr(:among, answers.position + 1, 1) = x'01'")
     if selection.only is not None:
         conditions.append(_FILTERS[selection.only])
     if selection.decision is not None:
@@ -196,14 +266,17 @@ def _matching(selection: Selection) -> str:
         conditions.append(f"{_value(selection)} >= :least")
     if selection.most is not None:
         conditions.append(f"{_value(selection)} <= :most")
-    if selection.order == "audit":
-        conditions.append(f"answers.position NOT IN ({_REVIEWED_HERE} AND audit)")
     return " AND ".join(conditions)
 
 
 def _parameters(selection: Selection) -> dict[str, Any]:
     return selection.question.parameters(
-        decision=selection.decision, least=selection.least, most=selection.most, threshold=selection.threshold
+        decision=selection.decision,
+        least=selection.least,
+        most=selection.most,
+        threshold=selection.threshold,
+        among=None if selection.among is None else selection.among.flags,
+        seed=selection.seed % _PRIME,
     )
 
 

@@ -79,6 +79,14 @@ class Labels:
         if earlier := self._db.one(Label, sql, key):
             self.put(earlier)
 
+    def mark_as_audit(self, topic: Topic, subjects: Sequence[bytes]) -> None:
+        unmarked = self._db.values(
+            f"SELECT subject FROM labels WHERE {_TOPIC} AND NOT audit", msgspec.structs.asdict(topic)
+        )
+        for subject in set(unmarked).intersection(subjects):
+            terms = msgspec.structs.asdict(topic) | {"subject": subject}
+            self._db.change(f"UPDATE labels SET audit = 1 WHERE {_SAME_TEXT}", terms)
+
     def withdraw_replaced(self, call: int, position: int, by: str) -> None:
         self._db.change(
             f"DELETE FROM replaced_labels WHERE {_SAME_PLACE} AND (author != 'person' OR :by = 'person')",

@@ -21,11 +21,15 @@ _LEDGER_DETAIL_DAYS = 400  # the hourly totals stay for ever
 _PRUNE_EVERY_S = 600
 _GROWTH_BEFORE_PRUNING = 0.05  # of a table's limit
 _ROWS_PER_WRITE = 2_000
+_BLOCKS_PER_WRITE = 50
 _FOR_EVER = 2**62
 
 _UNFINISHED_WORK = """
     SELECT work FROM (SELECT work, status, max(seq) FROM runs WHERE work IS NOT NULL GROUP BY work)
     WHERE status != 'complete'"""
+_UNUSED_DRAWS = """
+    DELETE FROM audit_draws WHERE population NOT IN (SELECT id FROM calls JOIN runs USING (seq))
+        AND population NOT IN (SELECT coalesce(json_extract(details, '$.population'), '') FROM runs)"""
 _UNUSED_TEXTS = """
     DELETE FROM texts WHERE id NOT IN (SELECT state_id FROM calls WHERE state_id NOT NULL)
                         AND id NOT IN (SELECT questions_id FROM calls WHERE questions_id NOT NULL)"""
@@ -95,6 +99,7 @@ class Retention:
         self._forget(self._db.values("SELECT seq FROM runs"), _FOR_EVER)
         self._change("DELETE FROM item_texts WHERE hash NOT IN (SELECT text_hash FROM run_answers)")
         self._change(_UNUSED_TEXTS)
+        self._change(_UNUSED_DRAWS)
         self._db.shrink()
         return int(before - self._db.value("SELECT count(*) FROM calls"))
 
@@ -143,12 +148,14 @@ class Retention:
             [int(self.limits.history_max)],
         )
         oldest = max(now_ms() - self.limits.history_days * DAY_MS, (newest_beyond_limit or 0) + 1)
-        # The newest run stays whatever the limits, because its caller is about to read it.
+        # The newest run stays whatever the limits, because its caller is about to read it. A parent outlasts its child.
         expired = self._db.rows(
             """SELECT seq, id FROM (
                    SELECT seq, id, ts, runs.status, sum(item_count) OVER (ORDER BY seq DESC) AS items_so_far
                    FROM runs JOIN calls USING (seq))
-               WHERE (ts < ? OR items_so_far > ?) AND status != 'pruned' AND seq < (SELECT max(seq) FROM runs)""",
+               WHERE (ts < ? OR items_so_far > ?) AND status != 'pruned' AND seq < (SELECT max(seq) FROM runs)
+                 AND seq NOT IN (SELECT parent FROM (SELECT json_extract(details, '$.parent') AS parent FROM runs
+                                                     WHERE status != 'pruned') WHERE parent NOT NULL)""",
             [oldest, MOST_RUN_ITEMS],
         )
         runs = [run["seq"] for run in expired if not self._locks.is_held(run["id"])]
@@ -161,6 +168,8 @@ class Retention:
         """Whether anything went. Everything that has been reviewed stays."""
         for run in runs:
             self._forget_run(run)
+        if runs:
+            self._change(_UNUSED_DRAWS)
         # The condition is checked again under the lock, because a call can be reviewed at any moment.
         unreviewed = """FROM calls WHERE ts < ? AND reviewed_at IS NULL
                         AND seq NOT IN (SELECT seq FROM runs) AND seq NOT IN (SELECT call FROM labels)"""
@@ -187,6 +196,8 @@ class Retention:
         self._change("UPDATE runs SET status = 'pruning', work = NULL WHERE seq = ?", run)
         for first in range(0, last + 1, _ROWS_PER_WRITE):
             self._write(partial(delete, first))
+        self._delete("run_columns", "rowid", "run = ?", run, rows_per_write=_BLOCKS_PER_WRITE)
+        self._change("DELETE FROM run_pairs WHERE run = ?", run)
         self._change("UPDATE runs SET status = 'pruned', item_count = 0 WHERE seq = ?", run)
         self._change("DELETE FROM calls WHERE seq = ? AND reviewed_at IS NULL", run)
         if not self._locks.is_held(call[0]["id"]):
@@ -203,10 +214,12 @@ class Retention:
             sql = f"DELETE FROM item_texts WHERE id IN ({placeholders(len(some))}) AND hash NOT IN ({used_since})"
             self._change(sql, *some, str(finished))
 
-    def _delete(self, table: str, key: str, condition: str, parameter: float) -> None:
+    def _delete(
+        self, table: str, key: str, condition: str, parameter: float, rows_per_write: int = _ROWS_PER_WRITE
+    ) -> None:
         doomed = self._db.values(f"SELECT {key} FROM {table} WHERE {condition}", [parameter])
-        for start in range(0, len(doomed), _ROWS_PER_WRITE):
-            some = doomed[start : start + _ROWS_PER_WRITE]
+        for start in range(0, len(doomed), rows_per_write):
+            some = doomed[start : start + rows_per_write]
             self._change(f"DELETE FROM {table} WHERE {key} IN ({placeholders(len(some))})", *some)
 
     def _change(self, sql: str, *parameters: object) -> None:

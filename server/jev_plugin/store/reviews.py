@@ -22,6 +22,10 @@ class Reviews:
         values = msgspec.structs.asdict(review) | {"expected": encode(review.expected)}
         self._db.insert(f"INSERT INTO reviews (call, position, {_COLUMNS})", [[call, position, *values.values()]])
 
+    def positions_with_notes(self, call: int) -> list[int]:
+        """Some of those notes may have been withdrawn."""
+        return self._db.values("SELECT DISTINCT position FROM reviews WHERE call = ? AND note NOT NULL", [call])
+
     def of(self, call: int, position: int) -> list[Review]:
         sql = f"SELECT {_COLUMNS} FROM reviews WHERE call = ? AND position = ? ORDER BY seq"
         return [

@@ -32,6 +32,8 @@ class RunOptions(msgspec.Struct):
     layout: str = "auto"
     max_cost_usd: float | None = None
     encoding: str | None = None
+    folder: str | None = None  # where `paths` start, if they came from a run that was made elsewhere
+    against: "RunOptions | None" = None  # None also if the source was paired with itself
 
 
 class RunText(msgspec.Struct):
@@ -63,6 +65,8 @@ class RunDetails(msgspec.Struct):
     outputs: list[str]
     text: RunText | None = None
     separator: str | None = None  # if the source is CSV
+    population: str | None = None  # the same for runs whose items have the same texts at the same positions
+    parent: int | None = None  # the run whose items these are, at the same positions
 
 
 class Runs:

@@ -18,7 +18,7 @@ def columns_of(items: Sequence[Any]) -> list[str]:
     return list(dict.fromkeys(map(column_name, names)))
 
 
-def read_items(items: Sequence[Any]) -> Iterator[tuple[list[Record], list[TableRow]]]:
+def read_items(items: Sequence[Any], refs: Sequence[str]) -> Iterator[tuple[list[Record], list[TableRow]]]:
     """Batches of records with the caller's own values, each beside the same items as rows of plain JSON."""
     uses: Counter[str] = Counter()
     for numbered in in_batches(enumerate(items, 1)):
@@ -29,7 +29,7 @@ def read_items(items: Sequence[Any]) -> Iterator[tuple[list[Record], list[TableR
             for row in rows:
                 _make_plain(row)
         records = [
-            Record(_unique(_id_or_position(row), uses), original, skipped=row.skipped)
+            Record(refs[row.line - 1] if refs else _unique(_id_or_position(row), uses), original, skipped=row.skipped)
             for row, original in zip(rows, originals, strict=True)
         ]
         yield records, rows

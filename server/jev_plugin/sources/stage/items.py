@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from jev_plugin.jsontext import encode, encode_each
+from jev_plugin.model.column_table import ALL_TEXT
 from jev_plugin.model.items import Item, Part
 from jev_plugin.model.tokens import estimate_tokens
 from jev_plugin.privacy.masking import Masker
@@ -29,7 +30,9 @@ def item_of(
     return Item(ref, _parts(Record(ref, content=content), masker, most_tokens, numbered=False))
 
 
-def items_of(batches: Batches, masker: Masker, most_tokens: int, *, numbered: bool) -> Iterator[list[Item]]:
+def items_of(
+    batches: Batches, masker: Masker, most_tokens: int, *, numbered: bool, with_cells: bool
+) -> Iterator[list[Item]]:
     """With `numbered`, the ref of each part of a split item says which lines or pages it holds."""
     surely_fits = most_tokens // 2  # in characters, none of which is as much as two tokens
     for records, texts in _encoded(batches):
@@ -45,7 +48,23 @@ def items_of(batches: Batches, masker: Masker, most_tokens: int, *, numbered: bo
                 items.append(Item(ref, tuple(_part(ref, piece, masker) for piece in record.pieces)))
             else:
                 items.append(Item(ref, _parts(record, masker, most_tokens, numbered=numbered)))
+        if with_cells:
+            _add_cells(items, records, suspects, masker.uncounted())
         yield items
+
+
+def _add_cells(items: list[Item], records: list[Record], suspects: set[int], masker: Masker) -> None:
+    """A row is masked as a whole, since one cell can show that another is a secret."""
+    rows = [record.content if record.row is None else record.row for record in records]
+    if any(record.row is not None for record in records):
+        suspects = masker.suspects(encode_each(rows))
+    for position in suspects:
+        parts = items[position].parts
+        is_masked_already = records[position].row is None and len(parts) == 1
+        rows[position] = json.loads(parts[0].text) if is_masked_already else masker.fork().content(rows[position])
+    for item, row in zip(items, rows, strict=True):
+        if item.parts:
+            item.cells = row if isinstance(row, dict) else {ALL_TEXT: row}
 
 
 def _encoded(batches: Batches) -> Iterator[tuple[list[Record], list[str]]]:

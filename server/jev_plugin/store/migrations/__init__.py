@@ -22,6 +22,7 @@ def migrate(connection: sqlite3.Connection, found_format: int, fingerprint: Call
         format_2.convert(connection, fingerprint)
         _execute(connection, format_2.OLD_TABLES)
     if found_format < 3:
+        _execute(connection, format_3.RUNS)
         _execute(connection, format_3.LEDGER)
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {FORMAT}")

@@ -1,4 +1,23 @@
-"""Format 3: the ledger counts answers, and keeps latencies by the hour."""
+"""Format 3: a run keeps its source's columns, an audit's draws are remembered, and the ledger counts answers."""
+
+RUNS = """
+CREATE TABLE run_columns (
+    run INTEGER NOT NULL REFERENCES calls ON DELETE CASCADE, name TEXT NOT NULL, start INTEGER NOT NULL,
+    block BLOB NOT NULL,
+    PRIMARY KEY (run, name, start)
+);
+
+CREATE TABLE run_pairs (run INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, pairs TEXT NOT NULL);
+
+CREATE TABLE audit_draws (
+    population TEXT NOT NULL, position INTEGER NOT NULL, rank INTEGER, ends_sample INTEGER NOT NULL,
+    PRIMARY KEY (population, position)
+) WITHOUT ROWID;
+
+INSERT INTO audit_draws SELECT id, position, NULL, 0 FROM reviewed_items JOIN calls ON seq = run WHERE audit;
+
+ALTER TABLE reviewed_items DROP COLUMN audit;
+"""
 
 # Earlier formats counted only requests. A job that is still in the history gives its number of answers, and a map
 # also how many were cached. Otherwise each request stands for one answer, and the tokens saved give the cached share.

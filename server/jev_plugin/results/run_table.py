@@ -1,0 +1,79 @@
+"""Everything about a run's items that `where`, `by` and `columns` can name."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+from jev_plugin.errors import invalid
+from jev_plugin.model.column_table import ALL_TEXT, ColumnTable
+from jev_plugin.model.columns import Column
+from jev_plugin.model.questions import Questions
+from jev_plugin.results.answer_columns import AnswerColumns, earlier_columns, results_of
+from jev_plugin.results.matching import BEST, CLUSTER, Matching
+from jev_plugin.results.notes import Notes
+from jev_plugin.results.reopening import AnySource, check_unchanged
+from jev_plugin.results.stored_run import StoredRun
+from jev_plugin.sources.cells import Cells
+from jev_plugin.sources.exported import NOTE, STATUS
+
+OpenSource = Callable[[], AnySource | None]
+
+_CELLS_OF_UNIT = {"file": ["path", "text"], "chunk": ["path", "text"], "hunk": ["path", "diff"]}
+
+
+def run_table(run: StoredRun, open_source: OpenSource) -> ColumnTable:
+    added: dict[str, Callable[[], Column]] = {}
+    decided_by: Questions = {}
+    for columns in [*earlier_columns(run), AnswerColumns(run)]:
+        added |= columns.loaders()
+        decided_by |= columns.decisions
+    added[STATUS] = lambda: _statuses(run)
+    added[NOTE] = lambda: Column.of(list(map(Notes(run).by_position().get, range(run.size))))
+    if matching := Matching.of(run):
+        added |= {name: partial(_found_by_matching, matching, name) for name in (BEST, CLUSTER)}
+    own = _own_columns(run, open_source)
+    added["jev_ref" if "ref" in own else "ref"] = lambda: Column.of(run.store.items.refs(run.call.seq, run.size))
+    return ColumnTable(run.size, own, added, decided_by, _why_no_columns(run))
+
+
+def _own_columns(run: StoredRun, open_source: OpenSource) -> dict[str, Callable[[], Column]]:
+    """A column that the store did not keep is read from the source again, which takes longer."""
+    text = run.details.text
+    if text is None or run.status == "pruned":
+        return {}
+
+    @cache
+    def cells_read_again() -> Cells:
+        source = open_source()
+        if source is None:
+            raise invalid(
+                f"{run.call.id} did not keep that column of its inline or piped items. Give where to the map itself, "
+                "or map a file."
+            )
+        cells = Cells()
+        for items in source.items(with_cells=True):
+            cells.add(items)
+        check_unchanged(run, source)
+        return cells
+
+    def column(name: str) -> Column:
+        return run.kept_column(name) if name in run.kept_columns else cells_read_again().column(name)
+
+    names = text.columns or _CELLS_OF_UNIT.get(run.details.unit, [ALL_TEXT])
+    return {name: partial(column, name) for name in [*names, *run.kept_columns]}
+
+
+def _why_no_columns(run: StoredRun) -> str | None:
+    if run.details.text and run.status != "pruned":
+        return None
+    why = "has been pruned" if run.details.text else "was stored without its text"
+    return f"{run.call.id} {why}, so only its jev_ columns are known. Run the same map again; cached answers are free."
+
+
+def _statuses(run: StoredRun) -> Column:
+    if any(run.labelled(index) for index in range(len(run.names))):
+        return Column.of([result.status for result in results_of(run)])
+    return Column.of([status or "skipped" for status in run.store.items.statuses(run.call.seq, run.size)])
+
+
+def _found_by_matching(matching: Matching, name: str) -> Column:
+    return Column.of(matching.columns()[name])

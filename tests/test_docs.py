@@ -67,7 +67,9 @@ def test_every_documented_set_and_query_works(jev, examples):
 
 
 def test_every_documented_command_line_parses():
-    lines = [line for block in _blocks("sh") for line in re.findall(r"^(?:uv run )?jev (.*?)(?: [>#].*)?$", block, re.M)]
+    lines = [
+        line for block in _blocks("sh") for line in re.findall(r"^(?:uv run )?jev (.*?)(?: [>#].*)?$", block, re.M)
+    ]
     lines += re.findall(r"`jev ([^>`]*)", _read("examples/README.md"))
     assert len(lines) > 10
     for line in lines:

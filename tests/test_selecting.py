@@ -44,6 +44,13 @@ def test_a_where_that_nothing_meets_names_the_values_that_exist(jev, api, projec
     assert api.totals.requests == 0
 
 
+def test_cells_that_cannot_be_compared_are_named(jev):
+    items = [{"text": "a", "amount": amount} for amount in ("１２．５", "about 9", "", "3")]
+    run = jev.map(None, {"q": REFUND}, items=items, where="amount>5")
+    assert run["counts"]["judged"] == 1
+    assert run["warnings"] == ["amount>5 leaves out cells that it cannot compare, such as: about 9."]
+
+
 @pytest.mark.parametrize(
     ("source", "where", "refs"),
     [("a.log", "item~REFUND", ["a.log:2"]), ("*.md", "path~b", ["b.md"]), ("*.md", "item~parcel", ["a.md"])],

@@ -33,6 +33,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 }
 _CELLS_LOOKED_AT = 2_000  # for a message or a hint
 _VALUES_IN_A_HINT = 6
+_MOST_WARNINGS = 3
 
 _Test = Callable[[str], bool]
 
@@ -53,7 +54,7 @@ class Condition:
 @dataclass(frozen=True)
 class Matches:
     items: Subset
-    hints: list[str]  # on the conditions that nothing meets, which are often misspelt
+    warnings: list[str]  # of conditions that nothing meets, which are often misspelt, and of unreadable cells
 
 
 def parse_conditions(texts: Sequence[str]) -> list[Condition]:
@@ -65,15 +66,18 @@ def parse_conditions(texts: Sequence[str]) -> list[Condition]:
 def matches(conditions: Sequence[Condition], table: ColumnTable) -> Matches:
     """All conditions must hold, but several `=` on one name mean any of them."""
     groups: dict[object, list[Subset]] = defaultdict(list)
-    hints = []
+    warnings = []
     for condition in conditions:
         columns = table.searched(condition.name, "where")
-        subset = _meeting(_with_outcome_named(condition, table), columns, table.size)
+        unreadable: list[str] = []
+        subset = _meeting(_with_outcome_named(condition, table), columns, table.size, unreadable)
+        if condition.is_ordering and (examples := list(islice(dict.fromkeys(filter(None, unreadable)), 3))):
+            warnings.append(f"{condition.text} leaves out cells that it cannot compare, such as: {listed(examples)}.")
         groups[folded(condition.name) if condition.sign == "=" else condition].append(subset)
         if not subset:
-            hints.append(f"No item meets {shortened(condition.text, 80)}.{_examples(condition.name, columns)}")
+            warnings.append(f"No item meets {shortened(condition.text, 80)}.{_examples(condition.name, columns)}")
     any_of_each = (reduce(operator.or_, subsets) for subsets in groups.values())
-    return Matches(reduce(operator.and_, any_of_each, Subset.everything(table.size)), hints[:3])
+    return Matches(reduce(operator.and_, any_of_each, Subset.everything(table.size)), warnings[:_MOST_WARNINGS])
 
 
 def _parse(text: str) -> Condition:
@@ -102,19 +106,20 @@ def _with_outcome_named(condition: Condition, table: ColumnTable) -> Condition:
     return replace(condition, value=question.name_of(outcome).strip(), is_text=True)
 
 
-def _meeting(condition: Condition, columns: list[Column], size: int) -> Subset:
+def _meeting(condition: Condition, columns: list[Column], size: int, unreadable: list[str]) -> Subset:
+    """The cells that are not the number or date that the condition needs are added to `unreadable`."""
     subset, value = Subset.of((), size), _comparable(condition.value)
     for column in columns:
         if condition.sign == "~":
             subset |= column.search(lambda cell: value in (cell.lower() if cell.isascii() else _comparable(cell)))
         else:
-            subset |= column.where(_test(condition, column))
+            subset |= column.where(_test(condition, column, unreadable))
     return ~subset if condition.sign == "!=" else subset
 
 
-def _test(condition: Condition, column: Column) -> _Test:
+def _test(condition: Condition, column: Column, unreadable: list[str]) -> _Test:
     value, compare = _comparable(condition.value), _COMPARISONS[condition.sign]
-    if not condition.is_text and (test := _number_test(condition, column) or _date_test(condition, column)):
+    if not condition.is_text and (test := _number_test(condition, column) or _date_test(condition, column, unreadable)):
         return test
     if not condition.is_ordering:
         return lambda cell: value == (cell.lower() if cell.isascii() else _comparable(cell))
@@ -126,17 +131,17 @@ def _test(condition: Condition, column: Column) -> _Test:
     return lambda cell: bool(cell) and compare(_comparable(cell), value)
 
 
-def _number_test(condition: Condition, column: Column) -> _Test | None:
+def _number_test(condition: Condition, column: Column, unreadable: list[str]) -> _Test | None:
     wanted = plain_number(condition.value)
     if wanted is None:
         return None
     read, compare = number_reader(condition.name, column.texts()), _COMPARISONS[condition.sign]
     if condition.is_ordering and any(column.texts()) and all(read(cell) is None for cell in column.texts()):
         raise invalid(f"{condition.text}: the column holds no numbers.{_examples(condition.name, [column])}")
-    return lambda cell: (number := read(cell)) is not None and compare(number, wanted)
+    return _comparing(read, compare, wanted, unreadable)
 
 
-def _date_test(condition: Condition, column: Column) -> _Test | None:
+def _date_test(condition: Condition, column: Column, unreadable: list[str]) -> _Test | None:
     value, compare = condition.value, _COMPARISONS[condition.sign]
     dates, typed = DateReader(condition.name, column.texts), DateReader(condition.text, lambda: [value])
     if _MONTH.fullmatch(value):
@@ -149,15 +154,27 @@ def _date_test(condition: Condition, column: Column) -> _Test | None:
             raise invalid(f"{condition.text}: the column holds no dates.{_examples(condition.name, [column])}")
         return None
     if not has_time(value):
-        wanted_day = typed.day(value)
-        return dates.by_day(lambda day: day is not None and compare(day, wanted_day))
+        return _comparing(dates.by_day(lambda day: day), compare, typed.day(value), unreadable)
     if (wanted := typed.moment(value)) is None:
         raise invalid(f"{condition.text}: the time cannot be read. Write it as 2026-12-31T23:59.")
-    return lambda cell: (found := dates.moment(cell)) is not None and compare(found, wanted)
+    return _comparing(dates.moment, compare, wanted, unreadable)
+
+
+def _comparing(
+    read: Callable[[str], Any], compare: Callable[[Any, Any], bool], wanted: Any, unreadable: list[str]
+) -> _Test:
+    def test(cell: str) -> bool:
+        found = read(cell)
+        if found is None:
+            unreadable.append(cell)
+            return False
+        return compare(found, wanted)
+
+    return test
 
 
 def _comparable(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _examples(name: str, columns: list[Column]) -> str:

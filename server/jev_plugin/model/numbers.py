@@ -7,7 +7,8 @@ from decimal import Decimal, InvalidOperation
 from jev_plugin.errors import invalid
 
 _SIGNS = "$€£¥₹%' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
-_DECORATION = str.maketrans("−", "-", _SIGNS)
+_VARIANTS = "−－．，"
+_DECORATION = str.maketrans(_VARIANTS, "--.,", _SIGNS)
 _FROM_DECIMAL_COMMA = str.maketrans(",", ".", ".")
 _DECIMAL_COMMA = re.compile(r"^[-+]?(?:[\d.]*,(?:\d\d?|\d{4,})|(?:0|\d{4,}|\d+(?:\.\d{3})+),\d+)$", re.MULTILINE)
 _DECIMAL_POINT = re.compile(r"^[-+]?(?:[\d,]*\.(?:\d\d?|\d{4,})|\d+,[\d,]+[.,]\d{3})$", re.MULTILINE)
@@ -26,7 +27,7 @@ def plain_number(text: str) -> Decimal | None:
 def number_reader(name: str, texts: Iterable[str]) -> Callable[[str], Decimal | None]:
     """For the cells of one column. Currency and percent signs are ignored."""
     column = "\n".join(texts)
-    if not any(sign in column for sign in f"{_SIGNS},−"):
+    if not any(sign in column for sign in f"{_SIGNS}{_VARIANTS},"):
         return plain_number
     column = column.translate(_DECORATION)
     if with_commas := _WITH_COMMAS.search(column):

@@ -114,7 +114,7 @@ class Query:
         if not self.options.where:
             return None
         found = matches(parse_conditions(self.options.where), self.table)
-        self.warnings += found.hints
+        self.warnings += found.warnings
         return found.items
 
     def _usual_order(self) -> str:

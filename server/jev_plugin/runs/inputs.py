@@ -1,7 +1,7 @@
 """What a map reads, from its options: files or inline items, an earlier run's items, or pairs of any of these."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,7 @@ class Input:
     outputs: Sequence[str] = ()  # the files that earlier runs wrote, which a glob must still pass over
     conditions: Sequence[Condition] = ()
     limit: int | None = None
+    warnings: list[str] = field(default_factory=list)  # about the conditions, once they have been applied
 
     def left_out(self, table: ColumnTable, judgeable: Subset) -> LeftOut:
         """Once the source has been read. `table` has its cells."""
@@ -49,8 +50,9 @@ class Input:
         if self.conditions:
             found = matches(self.conditions, self.parent_table or table)
             if not judgeable & found.items:
-                why = " ".join(found.hints) or "Each condition is met by some item, but none meets them all."
+                why = " ".join(found.warnings) or "Each condition is met by some item, but none meets them all."
                 raise invalid(f"where leaves nothing to judge. {why}")
+            self.warnings.extend(found.warnings)
             left_out[NOT_SELECTED] = judgeable & ~found.items
         return {reason: items for reason, items in left_out.items() if items}
 

@@ -99,6 +99,7 @@ class MapJob:
         plan = await pipeline.plan()
         estimate = await pipeline.estimate(plan)
         warnings = ["No questions were given, so this prices one short example."] if self._has_no_questions else []
+        warnings += self._input.warnings
         try:
             self._answerer.budget.check_run(self._job, estimate.cost_usd)
         except JevError as error:
@@ -127,13 +128,8 @@ class MapJob:
     async def run(self, progress: Progress | None) -> Run:
         job, store = self._job, self._store
         options, paths = self._options, paths_of(self._options.source)
-        choice = [
-            job.caller.folder,
-            paths,
-            options.limit,
-            options.where,
-            self._input.options.against and self._input.options.against.paths,
-        ]
+        against = self._input.options.against
+        choice = [job.caller.folder, paths, options.limit, options.where, against.paths if against else None]
         job.work = store.db.fingerprint(self._work + encode(choice))
         about = {
             "source": paths or "inline items",
@@ -295,6 +291,7 @@ class MapJob:
         is_same_as_single = layout.check is not None and layout.check.verdict == "agrees"
         layout_name = None if is_same_as_single else layout.used
         run.warnings += drift_warnings(asked.thresholds, asked.questions, self._context, job.version, layout_name)
+        run.warnings += self._input.warnings
         run.warnings += stored.stranded_label_warnings()
         if self._options.against is not None and not Matching.of(stored):
             run.warnings.append("There are no best partners without a noul. Add one that asks if a pair is the same.")

@@ -42,6 +42,7 @@ def open_input(opener: InputOpener, most_tokens: int) -> Input:
         PairSource(_of_single_items(left), _of_single_items(right) if right else None, search),
         replace(left.options, against=right.options if right else None),
         outputs=[*left.outputs, *(right.outputs if right else ())],
+        warnings=left.warnings,
     )
 
 

@@ -8,6 +8,7 @@ import pytest
 from jev_plugin.results.stored_run import StoredRun
 from tests.support.desk import desk_rows, map_desk, write_rows
 from tests.support.samples import REFUND, TEAM
+from tests.support.session import refused
 
 SIZE = 900
 
@@ -151,6 +152,31 @@ def test_an_estimate_within_where_goes_by_jevs_own_answers(jev, desk):
     estimate = _estimate(jev, run, where="jev_refund=yes")
     assert estimate["items"] == run["summary"]["refund"]["counts"]["yes"]
     assert 0.2 < estimate["shares"]["yes"]["value"] < 0.8
+
+
+def test_an_earlier_runs_labels_do_not_choose_an_estimates_items(jev, project):
+    _, first = map_desk(jev, project, SIZE, {"team": TEAM})
+    second = jev.map(f"run:{first['run_id']}", {"refund": REFUND})
+    refs = _draw(jev, second, 200)
+    _label(jev, second, dict.fromkeys(refs, True), refs)
+    before = _estimate(jev, second, where="jev_team=billing")
+    _label(jev, first, dict.fromkeys(refs, "shipping"), refs)
+    assert _estimate(jev, second, where="jev_team=billing") == before
+
+
+def test_a_pruned_run_gives_no_estimate(jev, cli, desk):
+    run, truth = desk
+    _label(jev, run, truth, _draw(jev, run, 40))
+    cli("clear-history")
+    with refused("validation", "pruned"):
+        _estimate(jev, run)
+
+
+def test_a_callers_own_sample_is_offered_first_for_another_question(jev, project, desk):
+    run, truth = desk
+    refs = list(truth)[::20]
+    _label(jev, run, truth, refs, audit=True)
+    assert _draw(jev, map_desk(jev, project, SIZE, {"team": TEAM})[1], len(refs)) == refs
 
 
 def test_the_estimate_of_a_sampled_run_is_about_the_whole_source(jev, project):

@@ -124,6 +124,17 @@ def test_a_number_that_could_be_read_two_ways_is_refused():
         cells_meeting("x>100", ["1,200", "15"])
 
 
+@pytest.mark.parametrize(
+    "cells", [["10.1.10.5", "10.1.10.77"], ["2026-12-01-0007", "2026-12-01-0008"], ["1.2.10", "1.2.10-rc1"]]
+)
+def test_what_only_starts_like_a_date_is_text(cells):
+    assert cells_meeting(f"x={cells[0]}", cells) == cells[:1]
+
+
+def test_a_word_is_in_no_month():
+    assert cells_meeting("x>=2026-12", ["pending", "2026-12", "2027-01-05", "2026-11-30"]) == ["2026-12", "2027-01-05"]
+
+
 def test_long_ids_are_told_apart():
     assert cells_meeting("x=1234567890123456789", [1234567890123456788, 1234567890123456789]) == [1234567890123456789]
 

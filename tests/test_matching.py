@@ -133,6 +133,27 @@ def test_a_run_can_be_one_side(jev, api):
     assert [each["partner"] for each in run["matches"]["best"]] == ["b.csv:2"]
 
 
+def test_columns_that_were_held_back_stay_so_in_every_later_run(jev, api, project):
+    rows = [{"text": f"Acme {n}", "email": f"p{n}@example.com"} for n in range(3)]
+    write_rows(project / "c.csv", rows)
+    (project / "c.txt").write_bytes((project / "c.csv").read_bytes())
+    plain = jev.map("c.csv", SAME, fields=["text"])
+    for pairs in (
+        jev.map(None, SAME, items=rows, against=rows, fields=["text"]),
+        jev.map("c.csv", SAME, against=f"run:{plain['run_id']}"),
+        jev.map("c.csv", SAME, against="c.txt", fields=["text"]),
+    ):
+        later = jev.map(f"run:{pairs['run_id']}", {"team": TEAM})
+        assert jev.map(f"run:{later['run_id']}", {"team": TEAM}, cache=False)["counts"]["judged"]
+    assert "example.com" not in sent(api)
+
+
+def test_a_sample_of_duplicates_counts_only_the_sampled_items(jev):
+    names = [f"Acme branch {n}" for n in range(30)]
+    matches = jev.map(None, SAME, items=names, against=names, limit=4)["matches"]
+    assert matches["matched"] + matches["unmatched"] == 4
+
+
 def test_python_matches_frames_and_lists():
     ours = pandas.DataFrame({"title": OURS})
     with Jev() as jev:

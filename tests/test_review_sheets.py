@@ -111,6 +111,26 @@ def test_a_label_goes_to_its_text_when_a_spreadsheet_has_changed_the_ref(jev, pr
     assert _labels(jev, run) == {"007": "billing"}
 
 
+def test_a_label_goes_to_its_text_when_the_keys_were_left_out_of_a_sort(jev, project, run):
+    rows = _sheet(jev, project, run, limit=2)
+    keys = [row["row_key"] for row in reversed(rows)]
+    write_rows(project / "sheet.csv", [rows[0] | {"label_team": "billing", "row_key": keys[0]}])
+    _read_back(jev, run)
+    assert _labels(jev, run) == {rows[0]["jev_ref"]: "billing"}
+
+
+def test_a_sheet_holds_no_secret(jev, project):
+    write_rows(project / "t.csv", [{"text": "see postgres://app:hunter2pass@db"}])
+    (row,) = _sheet(jev, project, jev.map("t.csv", {"team": TEAM}))
+    assert row["text"] == "see postgres://app:[password 1]@db"
+
+
+def test_a_callers_own_random_sheet_counts_as_an_audit(jev, project, run):
+    write_rows(project / "own.csv", [{"jev_ref": f"t.csv:{line}", "label_team": "billing"} for line in range(2, 42)])
+    jev.review(run_id=run["run_id"], source="own.csv", audit=True)
+    assert jev.results(run, estimate=True)["estimate"]["n"] == 40
+
+
 def test_a_sheet_of_other_rows_is_refused(jev, project, run):
     write_rows(project / "sheet.csv", [row | {"label_team": "billing"} for row in _sheet(jev, project, run, limit=3)])
     write_rows(project / "t.csv", [row | {"text": f"New: {row['text']}"} for row in desk_rows(200)])

@@ -147,6 +147,26 @@ def test_without_history_no_cell_is_stored_and_only_the_same_process_can_name_th
             jev.results(run, where=where)
 
 
+def test_items_that_were_left_out_are_selected_by_their_real_cells(jev, project):
+    rows, run = map_desk(jev, project, where="status=open")
+    page = jev.results(run, filter="skipped", where="product=app", columns=["status"], limit=100)
+    assert page["total"] == sum((row["status"], row["product"]) == ("closed", "app") for row in rows)
+    assert page["items"][0]["columns"] == {"status": "closed"}
+    with Jev() as python:
+        records = python.map([*rows, rows[0] | {"text": ""}], ASKED, fields=["text"], limit=5).to_records(
+            "status!=open"
+        )
+    assert {record["status"] for record in records} == {"closed"}
+
+
+def test_a_secret_in_a_condition_is_not_stored(jev, project, home):
+    token = "ghp_" + "a1B2c3" * 6
+    with refused("validation", "nothing to judge"):
+        map_desk(jev, project, where=f"text~{token}")
+    jev.restart()
+    assert token.encode() not in stored_bytes(home)
+
+
 def test_clearing_the_history_clears_the_columns(jev, cli, project, home):
     _, run = map_desk(jev, project)
     jev.review(run_id=run["run_id"], items=[{"ref": "t.csv:2", "verdict": "correct"}])

@@ -97,6 +97,15 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else encode(value)
 
 
+def texts_within(value: Any) -> Iterator[str]:
+    """Each plain value at any depth, as text."""
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from texts_within(inner)
+    elif value is not None:
+        yield as_text(value)
+
+
 def without(value: Any, names: Collection[str]) -> Any:
     """A copy with no field of those names, at any depth."""
     if isinstance(value, list):

@@ -13,7 +13,7 @@ from typing import Any
 from jev_plugin.errors import invalid, listed, shortened
 from jev_plugin.model.column_table import ColumnTable
 from jev_plugin.model.columns import Column
-from jev_plugin.model.dates import DateReader, has_time
+from jev_plugin.model.dates import DateReader, has_time, is_only_a_date
 from jev_plugin.model.fields import folded
 from jev_plugin.model.numbers import number_reader, plain_number
 from jev_plugin.model.subsets import Subset
@@ -119,7 +119,9 @@ def _meeting(condition: Condition, columns: list[Column], size: int, unreadable:
 
 def _test(condition: Condition, column: Column, unreadable: list[str]) -> _Test:
     value, compare = _comparable(condition.value), _COMPARISONS[condition.sign]
-    if not condition.is_text and (test := _number_test(condition, column) or _date_test(condition, column, unreadable)):
+    if not condition.is_text and (
+        test := _number_test(condition, column, unreadable) or _date_test(condition, column, unreadable)
+    ):
         return test
     if not condition.is_ordering:
         return lambda cell: value == (cell.lower() if cell.isascii() else _comparable(cell))
@@ -146,8 +148,10 @@ def _date_test(condition: Condition, column: Column, unreadable: list[str]) -> _
     dates, typed = DateReader(condition.name, column.texts), DateReader(condition.text, lambda: [value])
     if _MONTH.fullmatch(value):
         month_of = dates.period_namer("month")
-        return lambda cell: bool(cell) and compare(month_of(cell) or cell, value)
-    if typed.day(value) is None:
+        return _comparing(
+            lambda cell: month_of(cell) or (cell if _MONTH.fullmatch(cell) else None), compare, value, unreadable
+        )
+    if not is_only_a_date(value) or typed.day(value) is None:
         return None
     if not any(map(dates.day, column.texts())):
         if condition.is_ordering and any(column.texts()):

@@ -102,6 +102,13 @@ def has_time(text: str) -> bool:
     return bool(_CLOCK.search(text))
 
 
+def is_only_a_date(text: str) -> bool:
+    """With its year in full, and perhaps a time. An address, a version or an order number can start like one."""
+    day = _CLOCK.sub("", text).strip(" ,TZtz日")
+    is_whole = any(pattern.fullmatch(day) for pattern in (_YEAR_FIRST, _YEAR_LAST, *_WITH_MONTH_NAME))
+    return is_whole and bool(re.search(r"\d{4}", day))
+
+
 def _other_day(cell: str) -> date | None:
     for pattern in _WITH_MONTH_NAME:
         if found := pattern.match(cell):

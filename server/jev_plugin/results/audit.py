@@ -31,12 +31,10 @@ def draw(
     )
     labelled = set.intersection(*has_label)
     judged = run.judged(0)
-    draws = run.store.audits.draws(run.population)
-    drawn = [each.position for each in draws if each.rank is not None]
-    claimed = {each.position for each in draws if each.rank is None}
+    drawn = [each.position for each in run.store.audits.draws(run.population)]
     shuffle = run.select(0, order="audit", seed=run.audit_seed)
-    enough = -1 if count is None else offset + count + len(labelled) + len(draws)
-    fresh = [position for position in run.store.items.positions(shuffle, enough) if position not in claimed]
+    enough = -1 if count is None else offset + count + len(labelled) + len(drawn)
+    fresh = run.store.items.positions(shuffle, enough)
 
     order = [at for at in dict.fromkeys(chain(drawn, fresh)) if at < run.size and at in judged]
     chosen = [position for position in order if position not in labelled][offset:][:count]

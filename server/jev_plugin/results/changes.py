@@ -12,6 +12,8 @@ from jev_plugin.results.stored_run import NOT_JUDGED, StoredRun
 
 class Comparison:
     def __init__(self, run: StoredRun, index: int, old: StoredRun, threshold: float | None) -> None:
+        run.check_not_pruned("comparison")
+        old.check_not_pruned("comparison")
         old_index = _same_question(run, index, old)
         self._question, self._old_question = run.questions[run.names[index]], old.questions[old.names[old_index]]
         self._now = run.unreviewed_decisions(index, threshold)

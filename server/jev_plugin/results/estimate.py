@@ -18,6 +18,7 @@ _SUGGESTED_LABELS = 100
 
 def estimate_of(run: StoredRun, index: int, items: Subset) -> ShareEstimate:
     """`items` are judged, and were chosen without a look at this run's labels."""
+    run.check_not_pruned("estimate")
     question, audit = run.questions[run.names[index]], audit_of(run, index)
     answers = [answer for answer in audit.sample if answer.position in items]
     labelled = [answer for answer in answers if answer.outcome is not None]

@@ -75,7 +75,7 @@ class Join:
         check_unchanged(run, source)
 
     def _masked_copies(self) -> Iterator[Joined]:
-        for positions, stored, values in stored_copies(self._run):
+        for positions, stored, values in stored_copies(self._run, with_unsent=True):
             refs = [stored[position].ref if position in stored else "" for position in positions]
             if rows := [row for row in self._joined(positions, refs, values, stored).rows() if row[0] in stored]:
                 yield Joined.of_rows(rows)

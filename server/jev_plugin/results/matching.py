@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
-from jev_plugin.model.items import NO_CANDIDATE, Pairs, halves_of_ref
+from jev_plugin.model.items import NO_CANDIDATE, NOT_PAIRED, Pairs, halves_of_ref
 from jev_plugin.model.questions import Noul
 from jev_plugin.model.results import BestPartner, Cluster, MatchSummary
 from jev_plugin.results.stored_run import NOT_JUDGED, StoredRun
@@ -115,7 +115,13 @@ class Matching:
     def _items_of(self, position: int) -> tuple[int, ...]:
         """Those whose best partner is sought: with two sources, only the first one's."""
         pairs = self._pairs
-        return self._ends_of(position) if pairs.is_within_one_source else (pairs.left[position],)
+        if not pairs.is_within_one_source:
+            return (pairs.left[position],)
+        return tuple(item for item in self._ends_of(position) if item not in self._outside_the_sample)
+
+    @cached_property
+    def _outside_the_sample(self) -> set[int]:
+        return {left for left, right in zip(self._pairs.left, self._pairs.right, strict=True) if right == NOT_PAIRED}
 
     def _ends_of(self, position: int) -> tuple[int, int]:
         """An item of a second source gets a negative number, to tell it from the first's."""

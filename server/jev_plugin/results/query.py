@@ -43,7 +43,8 @@ class Query:
     @cached_property
     def table(self) -> ColumnTable:
         # An estimate's items must not depend on which of them happen to have labels.
-        return run_table(self.run.without_labels() if self.options.estimate else self.run, self._open_source)
+        run = self.run.without_labels() if self.options.estimate else self.run
+        return run_table(run, self._open_source, with_unjudged=self.is_of_unjudged)
 
     @property
     def is_of_unjudged(self) -> bool:

@@ -65,11 +65,11 @@ def source_has_changed(run: StoredRun) -> JevError:
     return invalid(f"The source has changed since {run.call.id} read it. Map it again; unchanged items are free.")
 
 
-def stored_copies(run: StoredRun) -> Iterator[tuple[range, dict[int, StoredItem], list[Any]]]:
-    """Batches of items with their values: what was sent, and the other cells as far as they were kept."""
+def stored_copies(run: StoredRun, *, with_unsent: bool) -> Iterator[tuple[range, dict[int, StoredItem], list[Any]]]:
+    """Batches of items with their values: what was sent, and `with_unsent` the other cells that were kept."""
     text = run.whole_text()
     unsent = [name for name in text.columns if name not in text.sent_columns and name in run.kept_columns]
-    columns = {name: run.kept_column(name) for name in unsent}
+    columns = {name: run.kept_column(name) for name in unsent if with_unsent}
     for start in range(0, run.size, _BATCH):
         positions = range(start, min(start + _BATCH, run.size))
         values: list[Any] = [None] * len(positions)

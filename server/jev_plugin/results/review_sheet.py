@@ -1,17 +1,19 @@
 """The sheet on which a person labels items, in a spreadsheet."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from jev_plugin.jsontext import as_text
+from jev_plugin.model.plain_values import plain_value
 from jev_plugin.model.questions import Choice, Question, Score
+from jev_plugin.privacy.masking import Masker
 from jev_plugin.results.answer_columns import AnswerColumns
 from jev_plugin.results.export import Sheet
 from jev_plugin.results.export_columns import cells_by_column
 from jev_plugin.results.joining import Joined
 from jev_plugin.results.listing import id_columns
 from jev_plugin.results.query import Query
-from jev_plugin.results.reopening import AnySource
 
 REF = "jev_ref"
 KEY = "row_key"
@@ -32,12 +34,13 @@ def row_key(subject: bytes) -> str:
     return f"k{subject[:_KEY_BYTES].hex()}"
 
 
-def review_sheet(query: Query, source: AnySource | None, batches: Iterable[Joined]) -> Sheet:
-    """It shows what Jev was shown. Only a sheet of picked items also shows what Jev said."""
+def review_sheet(query: Query, masker: Masker, batches: Iterable[Joined]) -> Sheet:
+    """It shows what Jev was shown, with secrets masked. Only a sheet of picked items also shows what Jev said."""
     run = query.run
     rows = [row for batch in batches for row in batch.rows()]
     items = Joined.of_rows(rows) if rows else Joined([], [], [], [], [])
-    columns = _shown_columns(query, source, items)
+    items = replace(items, values=[masker.fork().content(plain_value(value, "An item")) for value in items.values])
+    columns = _shown_columns(query, items)
     if query.selection.order != "audit":
         answers = AnswerColumns(run)
         columns |= zip(answers.names, map(list, zip(*map(answers.cells, items.results), strict=True)), strict=False)
@@ -58,11 +61,9 @@ def review_sheet(query: Query, source: AnySource | None, batches: Iterable[Joine
     )
 
 
-def _shown_columns(query: Query, source: AnySource | None, items: Joined) -> dict[str, Sequence[Any]]:
+def _shown_columns(query: Query, items: Joined) -> dict[str, Sequence[Any]]:
     text, unit = query.run.whole_text(), query.run.details.unit
-    everything, sent = (source.columns, source.sent_columns) if source else (text.columns, text.sent_columns)
-    ids = [name for name in id_columns(everything, unit) if source or name in query.run.kept_columns]
-    names = list(dict.fromkeys([*ids, *(sent or everything)]))
+    names = list(dict.fromkeys([*id_columns(text.columns, unit), *(text.sent_columns or text.columns)]))
     if not names and items.values and isinstance(items.values[0], dict):
         names = list(items.values[0])
     columns: dict[str, Sequence[Any]] = dict(

@@ -10,6 +10,7 @@ import msgspec
 
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json
+from jev_plugin.model.conditions import matches, parse_conditions
 from jev_plugin.model.decisions import Judgment
 from jev_plugin.model.items import SourceDescription
 from jev_plugin.model.options import MapOptions, ResultsOptions
@@ -27,6 +28,7 @@ from jev_plugin.results.outputs import Output
 from jev_plugin.results.pages import page_of
 from jev_plugin.results.query import Query
 from jev_plugin.results.reopening import AnySource, source_again
+from jev_plugin.results.run_table import run_table
 from jev_plugin.results.stored_run import RUN_PREFIX, StoredRun
 from jev_plugin.results.summary import EXCERPT, question_summary
 from jev_plugin.results.writing import found_columns, write_groups, write_items, write_review_sheet
@@ -138,12 +140,12 @@ class Run:
         """A dict for each item, with the columns of a CSV export. `where` has conditions such as `jev_team=billing`."""
         stored = self._opened.reopened()
         source = self._source_again(stored)
-        meeting = Query(
-            stored, ResultsOptions.of({"run_id": self.id, "where": where}), lambda: source, None
-        ).meeting_where
+        conditions = parse_conditions(ResultsOptions.of({"run_id": self.id, "where": where}).where or ())
+        table = run_table(stored, lambda: source, with_unjudged=True)
+        only = list(matches(conditions, table).items) if conditions else None
         results, extras = ItemResults(stored), ExtraColumns(stored, found_columns(stored))
         columns = ExportColumns(stored, source, extras, results.notes)
-        batches = Join(stored, source, results, None if meeting is None else list(meeting), extras.rows)
+        batches = Join(stored, source, results, only, extras.rows)
         return [dict(zip(columns.names, row, strict=True)) for batch in batches for row in columns.rows(batch)]
 
     def _write(self, query: Query, out: str) -> Page:
@@ -151,9 +153,10 @@ class Run:
         output = Output(store, self._workspace, out, SHEET_SUFFIXES if options.for_review else SUFFIXES)
         if options.by:
             page = write_groups(query, output)
+        elif options.for_review:
+            page = write_review_sheet(query, self._source_again(stored, output.path), self._masker.uncounted(), output)
         else:
-            write = write_review_sheet if options.for_review else write_items
-            page = write(query, self._source_again(stored, output.path), output)
+            page = write_items(query, self._source_again(stored, output.path), output)
         if str(output.path) not in stored.details.outputs:
             store.writer.commit(lambda: store.runs.add_output(stored.call.seq, str(output.path)))
         page.out = output.name

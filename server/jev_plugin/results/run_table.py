@@ -20,7 +20,8 @@ OpenSource = Callable[[], AnySource | None]
 _CELLS_OF_UNIT = {"file": ["path", "text"], "chunk": ["path", "text"], "hunk": ["path", "diff"]}
 
 
-def run_table(run: StoredRun, open_source: OpenSource) -> ColumnTable:
+def run_table(run: StoredRun, open_source: OpenSource, *, with_unjudged: bool = False) -> ColumnTable:
+    """Unless it is `with_unjudged`, the source's cells may be empty for the items that were not judged."""
     added: dict[str, Callable[[], Column]] = {}
     decided_by: Questions = {}
     for columns in [*earlier_columns(run), AnswerColumns(run)]:
@@ -30,12 +31,13 @@ def run_table(run: StoredRun, open_source: OpenSource) -> ColumnTable:
     added[NOTE] = lambda: Column.of(list(map(Notes(run).by_position().get, range(run.size))))
     if matching := Matching.of(run):
         added |= {name: partial(_found_by_matching, matching, name) for name in (BEST, CLUSTER)}
-    own = _own_columns(run, open_source)
+    is_kept_enough = not with_unjudged or run.tally.counts.judged == run.size
+    own = _own_columns(run, open_source, run.kept_columns if is_kept_enough else [])
     added["jev_ref" if "ref" in own else "ref"] = lambda: Column.of(run.store.items.refs(run.call.seq, run.size))
     return ColumnTable(run.size, own, added, decided_by, _why_no_columns(run))
 
 
-def _own_columns(run: StoredRun, open_source: OpenSource) -> dict[str, Callable[[], Column]]:
+def _own_columns(run: StoredRun, open_source: OpenSource, kept: list[str]) -> dict[str, Callable[[], Column]]:
     """A column that the store did not keep is read from the source again, which takes longer."""
     text = run.details.text
     if text is None or run.status == "pruned":
@@ -46,7 +48,7 @@ def _own_columns(run: StoredRun, open_source: OpenSource) -> dict[str, Callable[
         source = open_source()
         if source is None:
             raise invalid(
-                f"{run.call.id} did not keep that column of its inline or piped items. Give where to the map itself, "
+                f"{run.call.id} did not keep those cells of its inline or piped items. Give where to the map itself, "
                 "or map a file."
             )
         cells = Cells()
@@ -56,7 +58,7 @@ def _own_columns(run: StoredRun, open_source: OpenSource) -> dict[str, Callable[
         return cells
 
     def column(name: str) -> Column:
-        return run.kept_column(name) if name in run.kept_columns else cells_read_again().column(name)
+        return run.kept_column(name) if name in kept else cells_read_again().column(name)
 
     names = text.columns or _CELLS_OF_UNIT.get(run.details.unit, [ALL_TEXT])
     return {name: partial(column, name) for name in [*names, *run.kept_columns]}

@@ -63,6 +63,7 @@ class StoredRun:
             self.questions = dict(zip(self.names, unstored.questions.values(), strict=True))
         self.size = self.tally.counts.total
         self._unstored = unstored
+        self._ignores_labels = False
         self._labelled: dict[int, list[StoredAnswer]] = {}
         self._decisions: dict[tuple[int, float | None], bytes] = {}
 
@@ -72,7 +73,7 @@ class StoredRun:
 
     def without_labels(self) -> "StoredRun":
         view = copy.copy(self)
-        view._labelled = {index: [] for index in range(len(self.names))}
+        view._ignores_labels = True
         return view
 
     def parent(self) -> "StoredRun | None":
@@ -81,7 +82,9 @@ class StoredRun:
         if seq is None or self.store.runs.details(seq) is None:
             return None
         parent = StoredRun(self.store, self.store.history.by_seq(seq))
-        return None if parent.status == "pruned" else parent
+        if parent.status == "pruned":
+            return None
+        return parent.without_labels() if self._ignores_labels else parent
 
     @property
     def population(self) -> str:
@@ -125,6 +128,13 @@ class StoredRun:
                 "cached answers are free."
             )
         return text
+
+    def check_not_pruned(self, purpose: str) -> None:
+        if self.status == "pruned":
+            raise invalid(
+                f"{self.call.id} has been pruned, so it gives no {purpose}. Run the same map again; cached answers are "
+                "free, and its labels still apply."
+            )
 
     def status_warnings(self) -> list[str]:
         if self.status == "pruned":
@@ -179,6 +189,8 @@ class StoredRun:
 
     def labelled(self, index: int) -> list[StoredAnswer]:
         """The answers that have a label or are marked wrong, as they were when first asked for."""
+        if self._ignores_labels:
+            return []
         if index not in self._labelled:
             self._labelled[index] = self.store.items.labelled(self.question(index))
         return self._labelled[index]

@@ -5,6 +5,7 @@ from typing import Any
 
 from jev_plugin.errors import invalid
 from jev_plugin.model.results import Page
+from jev_plugin.privacy.masking import Masker
 from jev_plugin.results.export import Sheet, write_export, write_sheet
 from jev_plugin.results.export_columns import ExportColumns, ExtraColumns
 from jev_plugin.results.item_results import ItemResults
@@ -29,14 +30,14 @@ def write_groups(query: Query, output: Output) -> Page:
     return page
 
 
-def write_review_sheet(query: Query, source: AnySource | None, output: Output) -> Page:
+def write_review_sheet(query: Query, source: AnySource | None, masker: Masker, output: Output) -> Page:
     run, options, page = query.run, query.options, empty_page(query)
     limit = options.limit or (USUAL_ROWS if query.selection.order == "audit" else query.count())
     if min(limit, query.count()) > MAX_ROWS:
         raise invalid(f"A sheet to review holds up to {MAX_ROWS:,} rows. Give a limit.")
     output.check_size(Contents(complete=False, items=limit, questions=len(run.names)))
     positions = query.positions(limit)
-    sheet = review_sheet(query, source, Join(run, source, ItemResults(run), positions))
+    sheet = review_sheet(query, masker, Join(run, source, ItemResults(run), positions))
     write_sheet(run, sheet, output, Contents(complete=False, items=len(positions), questions=len(run.names)))
     page.total = len(positions)
     kind = "a random sample, without Jev's answers" if query.is_audit else "picked items, which are no audit"

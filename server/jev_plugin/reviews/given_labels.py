@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from jev_plugin.clock import now_ms
 from jev_plugin.errors import invalid, shortened
+from jev_plugin.model.options import ReviewOptions
 from jev_plugin.model.reviews import Review
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.results.review_sheet import MAX_ROWS
@@ -36,17 +37,17 @@ class GivenLabels:
         self.faults.append((line, shortened(message, _LONGEST_FAULT)))
 
 
-def record_given_labels(run: StoredRun, masker: Masker, given: GivenLabels, by: str) -> RunReview:
+def record_given_labels(run: StoredRun, masker: Masker, given: GivenLabels, options: ReviewOptions) -> RunReview:
     if len(given.items) > MAX_ROWS:
         raise invalid(f"{given.name} has labels for over {MAX_ROWS:,} items. Split it into several files.")
     targets = [Target.of_item(run, item.position) for item in given.items]
     _find_contradictions(given, targets)
     _refuse_if_faulty(given)
     reviews = [
-        Review(now_ms(), item.author, note=masked_note(masker, item.note), expected=item.expected)
+        Review(now_ms(), item.author, options.audit, note=masked_note(masker, item.note), expected=item.expected)
         for item in given.items
     ]
-    result = record_items(run, targets, reviews, by)
+    result = record_items(run, targets, reviews, options.by)
     result.empty_rows = given.empty_rows
     result.warnings[:0] = given.warnings
     return result

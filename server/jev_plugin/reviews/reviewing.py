@@ -39,7 +39,7 @@ def review(
     source = options.source or ""
     if source.startswith(RUN_PREFIX):
         return carry_labels(StoredRun(store, find_call(source.removeprefix(RUN_PREFIX))), run, options.by)
-    return record_given_labels(run, masker, _labels_in_file(workspace, source, run, options.by), options.by)
+    return record_given_labels(run, masker, _labels_in_file(workspace, source, run, options.by), options)
 
 
 def _labels_in_file(workspace: Workspace, name: str, run: StoredRun, by: str) -> GivenLabels:

@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 
 from jev_plugin.errors import JevError, invalid, listed
-from jev_plugin.jsontext import Json, as_text
+from jev_plugin.jsontext import Json, as_text, texts_within
 from jev_plugin.model.fields import folded
 from jev_plugin.model.questions import Noul, Question, Score
 from jev_plugin.results.review_sheet import KEY, NOTE_NAMES, REF, label_column, row_key
@@ -71,23 +71,31 @@ class _Sheet:
         self._position_of_ref = run.store.items.positions_of_refs(run.call.seq, refs)
 
     def position_of(self, row: TableRow) -> int:
-        """The key decides, since a spreadsheet can turn the ref 007 into 7, and a source's rows can move."""
+        """A spreadsheet can turn the ref 007 into 7, or sort only some columns, and a source's rows can move."""
         run, ref, key = self._run, _text(row.value, self._ref), _text(row.value, self._key).lower()
-        position = self._position_of_ref.get(ref)
-        if position is not None and (
-            not key or key == row_key(run.store.items.answer(run.question(0), position).subject)
-        ):
-            return position
-        if key in self._position_of_key:
-            return self._position_of_key[key]
-        if position is None:
+        by_ref = self._position_of_ref.get(ref)
+        if by_ref is not None and key in ("", row_key(run.store.items.answer(run.question(0), by_ref).subject)):
+            return by_ref
+        by_key = self._position_of_key.get(key)
+        if by_ref is None and by_key is not None:
+            return by_key
+        if by_ref is None:
             raise invalid(
                 f"{run.call.id} has no judged item with the {REF} {ref!r}. Name the run that wrote the sheet."
             )
-        raise invalid(
-            f"{ref} has another text in {run.call.id} than when the sheet was written. Name the run that wrote it, or "
-            f"empty the row's {KEY} if the label still holds."
-        )
+        shown = [position for position in (by_ref, by_key) if position is not None and self._shows(row, position)]
+        if len(shown) != 1:
+            raise invalid(
+                f"{ref} has another text in {run.call.id} than when the sheet was written. Name the run that wrote it, "
+                f"or empty the row's {KEY} if the label still holds."
+            )
+        return shown[0]
+
+    def _shows(self, row: TableRow, position: int) -> bool:
+        """Whether the row has the item's text."""
+        content = self._run.content_of(self._run.store.items.answer(self._run.question(0), position))
+        cells = {_text(row.value, column) for column in row.value}
+        return content is not None and all(text.strip() in cells for text in texts_within(content))
 
     @cached_property
     def _position_of_key(self) -> dict[str, int]:

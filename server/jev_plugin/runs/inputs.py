@@ -97,10 +97,8 @@ class InputOpener:
         }
         if fixed := [name for name in differs if differs[name]]:
             raise invalid(f"The items of {parent.call.id} are read as that run read them. Drop {listed(fixed)}.")
-        fields = options.fields or (self.fields_of_set if text.columns else ()) or text.options.fields
-        again = replace(text.options, fields=list(fields), folder=text.options.folder or parent.call.folder)
-        if again.against:
-            again.against = replace(again.against, fields=list(fields), folder=again.against.folder or again.folder)
+        fields = list(options.fields or (self.fields_of_set if text.columns else ())) or None
+        again = _read_again(text.options, fields, parent.call.folder)
 
         def reopen(masker: Masker, tokens: int, sent: Sequence[str] | None = None) -> AnySource | None:
             return source_again(
@@ -110,14 +108,15 @@ class InputOpener:
         table = run_table(parent, lambda: reopen(self.masker.uncounted(), parent.details.most_tokens))
         if source := reopen(self.masker, most_tokens, fields):
             return Input(source, again, parent, table, outputs=parent.details.outputs)
-        is_of_pairs = parent.details.unit == "pair"
-        return Input(
-            self._copy_of(parent, () if is_of_pairs else fields, most_tokens), again, parent, table, is_a_copy=True
-        )
+        if parent.details.unit == "pair":
+            again = replace(again, fields=list(options.fields or ()))  # the copy of a pair holds only what was sent
+        return Input(self._copy_of(parent, again.fields, most_tokens), again, parent, table, is_a_copy=True)
 
     def _copy_of(self, parent: StoredRun, fields: Sequence[str], most_tokens: int) -> Source:
         refs, items = [], []
-        for positions, stored, values in stored_copies(parent):
+        for positions, stored, values in stored_copies(
+            parent, with_unsent=bool(fields) and parent.details.unit != "pair"
+        ):
             refs += [stored[position].ref if position in stored else str(position + 1) for position in positions]
             items += values
         spec = SourceSpec(items=items, fields=fields, refs=refs, may_lack_fields=self.options.against is not None)
@@ -126,6 +125,12 @@ class InputOpener:
 
 def paths_of(source: str | Sequence[str] | None) -> list[str]:
     return [source] if isinstance(source, str) else list(source or ())
+
+
+def _read_again(options: RunOptions, fields: list[str] | None, folder: str) -> RunOptions:
+    """Without new `fields`, each side of a pair keeps its own."""
+    against = _read_again(options.against, fields, folder) if options.against else None
+    return replace(options, fields=fields or options.fields, folder=options.folder or folder, against=against)
 
 
 def _header_of(given: bool | int | list[int]) -> Header:

@@ -138,7 +138,8 @@ class MapJob:
             "context": self._builder.context,
         }
         about = {name: fact for name, fact in about.items() if fact}
-        async with recorded(store, job, about, self._builder.questions, progress) as recording:
+        mask = self._masker.uncounted().text
+        async with recorded(store, job, about, self._builder.questions, progress, mask) as recording:
             cells = Cells() if self._input.conditions or store.columns.keeps_text else None
             prepared, wanted, pipeline = await self._prepare(cells)
             plan = await pipeline.plan()

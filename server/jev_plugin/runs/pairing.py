@@ -5,12 +5,11 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from msgspec.structs import replace
 
 from jev_plugin.errors import JevError, invalid
-from jev_plugin.jsontext import as_text
+from jev_plugin.jsontext import texts_within
 from jev_plugin.model.conditions import parse_conditions
 from jev_plugin.model.declaration import declared
 from jev_plugin.model.items import MAX_ITEMS, NO_CANDIDATE, NOT_PAIRED, NOT_SAMPLED
@@ -37,6 +36,10 @@ def open_input(opener: InputOpener, most_tokens: int) -> Input:
         return left
 
     right = _other_side(opener, tokens)
+    inherited = [side.options.fields for side in (left, right) if side and side.parent and side.options.fields]
+    if right and inherited and not (left.options.fields and right.options.fields):
+        # What a run held back must not go out through the other side, which may well be the same table.
+        return open_input(dataclasses.replace(opener, options=replace(options, fields=inherited[0])), most_tokens)
     search = _Search(left, right, options.candidates)
     return Input(
         PairSource(_of_single_items(left), _of_single_items(right) if right else None, search),
@@ -118,12 +121,4 @@ def _usable(given: Input, side: Side) -> tuple[Subset, LeftOut]:
 
 def _words_of(side: Side, position: int) -> str:
     """A row's own id is left out, since two tables' ids are alike only by chance."""
-    return "\n".join(_texts_in(without_id(json.loads(side.item(position)[1]))))
-
-
-def _texts_in(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(inner)
-    elif value is not None:
-        yield as_text(value)
+    return "\n".join(texts_within(without_id(json.loads(side.item(position)[1]))))

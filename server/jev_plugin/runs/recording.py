@@ -83,7 +83,12 @@ class Recording:
 
 @asynccontextmanager
 async def recorded(
-    store: Store, job: Job, about: Json, questions: Questions, progress: Progress | None
+    store: Store,
+    job: Job,
+    about: Json,
+    questions: Questions,
+    progress: Progress | None,
+    mask: Callable[[str], str] = str,
 ) -> AsyncIterator[Recording]:
     """Raises at once if the database cannot be written: a run whose results cannot be kept is not begun."""
 
@@ -103,6 +108,7 @@ async def recorded(
         yield recording
     except BaseException as error:
         failure = _as_failure(error)
+        failure = failure.reworded(mask(failure.message))  # it may quote a condition or a cell
         job.emit_telemetry(len(questions), failure)
         # A cancelled task cannot wait, so the lock is left for the writer to release.
         stopped = store.writer.submit_background(recording.last_change("stopped", failure), keep=True, hurry=True)

@@ -7,8 +7,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from jev_plugin.errors import JevError, invalid, listed
 from jev_plugin.model.fields import has_field, match_fields
 from jev_plugin.model.items import MAX_ITEMS, Item, SourceDescription, SourceSpec, check_item_count
@@ -49,12 +47,14 @@ class _Findings:
         self.columns |= dict.fromkeys(columns)
         self.sent_columns |= dict.fromkeys(chosen or without_answers(columns))
 
-    def keep_unsent_cells(self, records: list[Record], rows: list[TableRow]) -> None:
-        if self.columns.keys() == self.sent_columns.keys():
+    def keep_unsent_cells(self, records: list[Record], rows: list[TableRow], *, is_grid: bool) -> None:
+        is_all_sent = self.columns.keys() == self.sent_columns.keys()
+        if is_all_sent and not any(record.fault for record in records):
             return
         unseen = self.hidden.keys() - self.sent_columns.keys()
         for record, row in zip(records, rows, strict=True):
-            if not (record.skipped or record.fault):
+            is_a_row = isinstance(row.value, dict) and record.skipped in (None, "empty")
+            if is_a_row and (is_grid or not record.fault):
                 record.row = (
                     {name: cell for name, cell in row.value.items() if name not in unseen} if unseen else row.value
                 )
@@ -76,8 +76,6 @@ class Source:
         if not all(name.strip() for name in spec.paths):
             raise invalid('source holds an empty path. Name a file, a folder or a glob; "." is the whole project.')
         check_item_count(len(spec.items or ()))
-        if spec.may_lack_fields and spec.stdin is None and choose_unit(workspace, replace(spec, fields=())) == "line":
-            spec = replace(spec, fields=())  # a plain list has no columns to choose from
         self.unit = choose_unit(workspace, spec)
         if spec.fields and self.unit not in ("row", "item"):
             raise invalid(
@@ -177,7 +175,7 @@ class Source:
         for records, rows in read_items(items, self._spec.refs):
             if for_sending:
                 select_cells(records, rows, chosen, is_grid=False)
-                found.keep_unsent_cells(records, rows)
+                found.keep_unsent_cells(records, rows, is_grid=False)
             yield records
 
     def _fields_among(self, columns: Sequence[str], rows: Sequence[Any], where: str) -> Sequence[str]:
@@ -265,7 +263,7 @@ class Source:
             records = row_records(rows, name)
             if for_sending:
                 select_cells(records, rows, chosen, is_grid=table.is_grid)
-                found.keep_unsent_cells(records, rows)
+                found.keep_unsent_cells(records, rows, is_grid=table.is_grid)
             yield records
         found.notes |= dict.fromkeys(f"{document.name}: {note}" for note in table.notes)
 

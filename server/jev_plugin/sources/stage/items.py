@@ -62,8 +62,8 @@ def _add_cells(items: list[Item], records: list[Record], suspects: set[int], mas
         parts = items[position].parts
         is_masked_already = records[position].row is None and len(parts) == 1
         rows[position] = json.loads(parts[0].text) if is_masked_already else masker.fork().content(rows[position])
-    for item, row in zip(items, rows, strict=True):
-        if item.parts:
+    for item, record, row in zip(items, records, rows, strict=True):
+        if item.parts or record.row is not None:
             item.cells = row if isinstance(row, dict) else {ALL_TEXT: row}
 
 

@@ -41,6 +41,7 @@ def cells_meeting(condition, cells):
         (['n="10.0"'], False),
         (["created=2026-12-01"], True),
         (["created=2026-12"], True),
+        (["created:quarter=2026-Q4"], True),
         (["created:week=2026-W49"], True),
         (["created>2026-12-01"], False),
         (["created<2026-12-01T12:00:00+01:00"], True),
@@ -73,7 +74,7 @@ def test_a_condition(conditions, holds):
         ("status>2026-01-01", "holds no dates"),
         ("created>=December", "holds dates"),
         ("created>1/2/2026", "two ways"),
-        ("created:quarter=1", "month"),
+        ("created:decade=1", "month"),
     ],
 )
 def test_a_faulty_condition_is_refused(condition, words):

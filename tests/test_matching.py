@@ -148,6 +148,15 @@ def test_columns_that_were_held_back_stay_so_in_every_later_run(jev, api, projec
     assert "example.com" not in sent(api)
 
 
+@pytest.mark.usefixtures("tables")
+def test_a_threshold_decides_the_clusters_too(jev, project):
+    run = _match(jev)
+    assert jev.results(run, threshold=0.95, where="jev_cluster!=")["total"] == 0
+    assert jev.results(run, threshold=0.95, where="jev_same=yes")["total"] == 0
+    jev.results(run, threshold=0.05, out="out.csv")
+    assert all(row["jev_cluster"] for row in read_csv(project / "out.csv") if row["jev_same"])
+
+
 def test_a_sample_of_duplicates_counts_only_the_sampled_items(jev):
     names = [f"Acme branch {n}" for n in range(30)]
     matches = jev.map(None, SAME, items=names, against=names, limit=4)["matches"]

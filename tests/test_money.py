@@ -222,3 +222,11 @@ def test_asks_side_by_side_reach_a_model_on_this_machine_one_at_a_time(jev, api)
 
     jev.run(ask_all())
     assert arrivals[-1] - arrivals[0] > 0.15
+
+
+def test_a_cached_answer_saves_only_its_question_if_the_state_is_sent_anyway(jev):
+    state = "Please refund this long complaint. " * 200
+    jev.ask(state, {"refund": REFUND})
+    jev.ask(state, {"refund": REFUND, "other": REFUND | {"instructions": "Is it long?"}})
+    usage = jev.usage()
+    assert 0 < usage["saved_usd"] < usage["cost_usd"] / 20

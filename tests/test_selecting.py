@@ -258,6 +258,21 @@ def test_order_and_limit_apply_to_out(jev, project):
     assert jev.results(run, limit=250, out="many.csv")["total"] == 250
 
 
+def test_columns_chooses_the_sources_columns_for_a_file(jev, project):
+    _, run = map_desk(jev, project, questions={"q": REFUND})
+    jev.results(run, columns=["ID", "status"], out="out.csv")
+    assert list(read_csv(project / "out.csv")[0]) == ["id", "status", "jev_q", "jev_q_p", "jev_status"]
+
+
+def test_a_run_replaces_its_own_export_after_its_labels_were_carried_over(jev, project):
+    _, old = map_desk(jev, project, questions={"q": REFUND})
+    jev.review(run_id=old["run_id"], items=[{"ref": "t.csv:2", "verdict": "incorrect"}])
+    jev.results(old, out="out.csv")
+    _, new = map_desk(jev, project, questions={"q": REFUND | {"instructions": "Is a refund wanted?"}})
+    jev.review(run_id=new["run_id"], source=f"run:{old['run_id']}")
+    assert jev.results(old, out="out.csv")["out"] == "out.csv"
+
+
 def test_a_sorted_export_loses_no_row(jev, project):
     _, run = map_desk(jev, project, where="product=app")
     jev.results(run, question="refund", order="bottom", out="sorted.csv")

@@ -61,7 +61,7 @@ async def ask(
         for (name, question), answer in zip(asked.questions.items(), answers.answers, strict=True)
     }
     if answers.reused:
-        answerer.record_answers(job, answers.version, cached=answers.reused, saved_tokens=answers.reused_input_tokens)
+        answerer.record_answers(job, answers.version, cached=answers.reused, saved_tokens=answers.saved_tokens)
     _record(store, job, sent_state, sent_questions, [_as_decided(judgment) for judgment in judgments.values()])
     await job.wait_until_saved()
 

@@ -43,6 +43,7 @@ class Answers:
     reused: int  # the number of answers that it did not pay for
     reused_input_tokens: float
     reused_output_tokens: float
+    saved_tokens: float  # fewer than were reused, if the state had to be sent for another question anyway
 
 
 class Answerer:
@@ -83,6 +84,7 @@ class Answerer:
         reused_tokens = [(cached.input_tokens, cached.output_tokens) for cached in lookup.found if cached]
         reused = len(answers)
         purchases: list[Purchase] = []
+        bought: set[int] = set()
         missing = [position for position, cached in enumerate(lookup.found) if cached is None]
         waiting = [missing] if missing else []
         moves = 0
@@ -112,13 +114,18 @@ class Answerer:
                 reused_tokens.append((purchase.input_tokens, purchase.output_tokens))
             else:
                 purchases.append(purchase)
+                bought.update(positions)
+        saved_tokens = reused_input_tokens = sum(tokens for tokens, _ in reused_tokens)
+        if bought and reused:
+            saved_tokens = request.estimated_tokens() - request.only(sorted(bought)).estimated_tokens()
         return Answers(
             version,
             [answers[position] for position in range(len(answers))],
             purchases,
             reused,
-            reused_input_tokens=sum(tokens for tokens, _ in reused_tokens),
+            reused_input_tokens=reused_input_tokens,
             reused_output_tokens=sum(tokens for _, tokens in reused_tokens),
+            saved_tokens=saved_tokens,
         )
 
     def record_answers(self, job: Job, version: str, *, cached: int, saved_tokens: float, live: int = 0) -> None:

@@ -40,6 +40,7 @@ def groups(page: Json) -> str:
     return lines(
         table(map(cells, rows), headers, right=range(len(names), len(names) + len(numbers))) if rows else None,
         f"{page['question']}: {page['total']:,} items in {page['group_count']:,} groups{more}",
+        page.get("corrected") and f"{page['corrected']:,} of them count under a label that corrects Jev.",
     )
 
 

@@ -32,13 +32,6 @@ class Answer(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return not self.probabilities
 
     @property
-    def runner_up(self) -> int | None:
-        """The position of the second likeliest option, unless Jev gave the others nothing at all."""
-        others = list(self.probabilities)
-        others[self.pick] = 0
-        return others.index(max(others)) if any(others) else None
-
-    @property
     def distribution(self) -> Sequence[float]:
         """The probability of each outcome."""
         return self.probabilities or (1 - self.value, self.value)

@@ -48,7 +48,7 @@ class ColumnTable:
         return [self.column(name, argument)]
 
     def column(self, name: str, argument: str) -> Column:
-        """`name` is a column, a dotted path into one, or either with `:month`, `:week` or `:day` after it."""
+        """`name` is a column, a dotted path into one, or either with a period such as `:month` after it."""
         if real := self.real_name(name):
             return self._load(real)
         of_dates, colon, period = name.rpartition(":")

@@ -74,6 +74,8 @@ def matches(conditions: Sequence[Condition], table: ColumnTable) -> Matches:
         if condition.is_ordering and (examples := list(islice(dict.fromkeys(filter(None, unreadable)), 3))):
             warnings.append(f"{condition.text} leaves out cells that it cannot compare, such as: {listed(examples)}.")
         groups[folded(condition.name) if condition.sign == "=" else condition].append(subset)
+        if condition.is_ordering and not any(character.isdigit() for character in condition.value):
+            warnings.append(f"{condition.text} goes by alphabetical order. To name several values, repeat it with =.")
         if not subset:
             warnings.append(f"No item meets {shortened(condition.text, 80)}.{_examples(condition.name, columns)}")
     any_of_each = (reduce(operator.or_, subsets) for subsets in groups.values())

@@ -15,6 +15,7 @@ PERIODS: dict[str, Callable[[date], str]] = {
     "day": date.isoformat,
     "week": lambda day: "{:04}-W{:02}".format(*day.isocalendar()),
     "month": lambda day: day.isoformat()[:7],
+    "quarter": lambda day: f"{day.year:04}-Q{(day.month + 2) // 3}",
     "year": lambda day: day.isoformat()[:4],
 }
 

@@ -51,6 +51,13 @@ class Judgment(msgspec.Struct, frozen=True, gc=False):
         return {outcome: round(probability, 6) for outcome, probability in pairs}
 
     @property
+    def runner_up(self) -> int | None:
+        """The position of the likeliest other option, if Jev gave any a chance. After a correction it is Jev's own."""
+        others = list(self.answer.probabilities)
+        others[self.outcome] = 0
+        return others.index(max(others)) if any(others) else None
+
+    @property
     def shown_gate(self) -> str | None:
         """In an export, a label takes the place of the gate."""
         return "reviewed" if self.gate and self.review in ("reviewed", "corrected") else self.gate

@@ -197,6 +197,7 @@ class Page(Result, kw_only=True):
     items: list[ListedItem] | None = None
     groups: list[Group] | None = None
     group_count: int | None = None
+    corrected: int = 0  # of the groups' items, those that count under a label and not under Jev's answer
     next_offset: int | None = None
     out: str | None = None
     next: str | None = None  # what to do with the file

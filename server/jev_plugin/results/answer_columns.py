@@ -20,12 +20,12 @@ def _decision(judgment: Judgment) -> Any:
 
 
 def _runner_up(judgment: Judgment) -> Any:
-    position = judgment.answer.runner_up
+    position = judgment.runner_up
     return None if position is None else judgment.question.outcomes[position]
 
 
 def _runner_up_probability(judgment: Judgment) -> Any:
-    position = judgment.answer.runner_up
+    position = judgment.runner_up
     return None if position is None else judgment.answer.probabilities[position]
 
 
@@ -73,7 +73,7 @@ class AnswerColumns:
         """It holds what `cells` gives. The common columns are read without decoding each item's answers."""
         run, index, cell_of = self.run, column.question, _CELL_OF_SUFFIX[column.suffix]
         if column.suffix == "":
-            return decision_column(run, index, run.decisions(index))
+            return decision_column(run, index)
         if column.suffix not in ("_p", "_gate"):
             return Column.of([cell_of(each.judgments[index]) if each.judgments else None for each in results_of(run)])
         if column.suffix == "_p":
@@ -96,10 +96,10 @@ def earlier_columns(run: StoredRun) -> list[AnswerColumns]:
     return found
 
 
-def decision_column(run: StoredRun, index: int, decisions: bytes) -> Column:
+def decision_column(run: StoredRun, index: int, threshold: float | None = None) -> Column:
     question = run.questions[run.names[index]]
     names = [question.name_of(position).strip() for position in range(len(question.outcomes))]
-    return Column([Block(names + [""] * (NOT_JUDGED + 1 - len(names)), decisions)], [0])
+    return Column([Block(names + [""] * (NOT_JUDGED + 1 - len(names)), run.decisions(index, threshold))], [0])
 
 
 def results_of(run: StoredRun) -> Iterator[ItemResult]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jev_plugin.model.fields import MISSING, value_at
+from jev_plugin.model.fields import MISSING, match_columns, value_at
 from jev_plugin.model.plain_values import column_name
 from jev_plugin.results.answer_columns import SUFFIXES, AnswerColumns, earlier_columns
 from jev_plugin.results.item_results import ItemResult, ItemResults
@@ -36,8 +36,14 @@ class ExtraColumns:
 
 class ExportColumns:
     def __init__(
-        self, run: StoredRun, source: AnySource | None, extras: ExtraColumns, notes: Mapping[int, str]
+        self,
+        run: StoredRun,
+        source: AnySource | None,
+        extras: ExtraColumns,
+        notes: Mapping[int, str],
+        chosen: Sequence[str] | None = None,
     ) -> None:
+        """`chosen` are the only ones wanted of the source's columns."""
         text = run.whole_text()
         self._has_ref = not run.details.is_one_table
         self._unit = run.details.unit
@@ -59,6 +65,8 @@ class ExportColumns:
         # A source that is itself an export has earlier answers. Those to the same questions give way to the new.
         outdated = {*added, *(f"jev_{name}{suffix}" for name in run.names for suffix in SUFFIXES), "jev_ref"}
         self._source_columns = [name for name in source_columns if name not in outdated]
+        if chosen:
+            self._source_columns = match_columns(chosen, self._source_columns, "the source")
 
         own = self._source_columns or ["item"]
         if self._has_ref:

@@ -1,6 +1,7 @@
 """What a run of pairs has found: each item's best partner, and the clusters of duplicates."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -18,15 +19,17 @@ _YES = 1
 class Matching:
     """The run's first noul says whether a pair is a match. A label overrules it."""
 
-    def __init__(self, run: StoredRun, index: int) -> None:
+    def __init__(self, run: StoredRun, index: int, threshold: float | None) -> None:
+        self._threshold = threshold
         self._run = run
         self._index = index
 
     @classmethod
-    def of(cls, run: StoredRun) -> "Matching | None":
+    def of(cls, run: StoredRun, thresholds: Mapping[int, float] = {}) -> "Matching | None":
+        """`thresholds` are those that a query gives, by the question's index."""
         nouls = [index for index, question in enumerate(run.questions.values()) if isinstance(question, Noul)]
         is_of_pairs = run.details.unit == "pair" and run.details.parent is None and run.status != "pruned"
-        return cls(run, nouls[0]) if nouls and is_of_pairs and run.size else None
+        return cls(run, nouls[0], thresholds.get(nouls[0])) if nouls and is_of_pairs and run.size else None
 
     def columns(self) -> dict[str, list[Any]]:
         """A cell for each pair."""
@@ -51,13 +54,13 @@ class Matching:
             undecided=len(undecided),
             note=(
                 "Only candidates that share words were judged, so a partner in quite other words is missed. "
-                f"where {BEST}=yes lists each item's best pair."
+                f"where {BEST}=yes and jev_{self._run.names[self._index]}=yes lists each item's partner."
             ),
         )
         if pairs.is_within_one_source:
             summary.cluster_count = len(self._clusters)
             summary.clusters = [self._cluster(number, each) for number, each in enumerate(self._clusters[:top], 1)]
-            summary.note += f" A cluster is joined by any chain of matches; where {CLUSTER}=1 lists one."
+            summary.note += f" Any chain of matches joins a cluster. where {CLUSTER}=1 lists one; threshold splits it."
         else:
             surest = sorted(matched.values(), key=lambda position: -self._values[position])[:top]
             summary.best = [BestPartner(*self._refs_of(position), self._values[position]) for position in surest]
@@ -69,7 +72,7 @@ class Matching:
 
     @cached_property
     def _decisions(self) -> bytes:
-        return self._run.decisions(self._index)
+        return self._run.decisions(self._index, self._threshold)
 
     @cached_property
     def _values(self) -> list[float]:

@@ -60,11 +60,17 @@ def _add_findings(page: Page, query: Query) -> None:
     if options.estimate:
         page.estimate = estimate_of(run, query.index, items)
         page.warnings += incomplete_audit_warnings(run, query.index)
+        if page.estimate.advice:
+            page.warnings += run.stranded_label_warnings()
+        if options.by:
+            page.warnings.append("The estimate does not correct the groups. For one group's true share, use where.")
         if failed := run.tally.counts.failed:
             page.warnings.append(f"The estimate leaves out the {failed:,} item(s) that failed.")
     if options.by:
         cross_tab = CrossTab(query.table, options.by, run.decisions(query.index, options.threshold), items)
         page.groups = cross_tab.groups(query.question, options.offset, options.limit)
+        labelled = (answer for answer in run.labelled(query.index) if answer.position in items)
+        page.corrected = sum(answer.outcome not in (None, answer.decision) for answer in labelled)
         page.group_count = len(cross_tab)
         if page.groups and options.offset + len(page.groups) < page.group_count:
             page.next_offset = options.offset + len(page.groups)

@@ -35,6 +35,7 @@ class Query:
         self.index = run.index_of(options.question)
         self.question = run.questions[run.names[self.index]]
         self.warnings: list[str] = []
+        self.thresholds = {} if options.threshold is None else {self.index: options.threshold}
         self._open_source = open_source
         self._check_fits_question()
         self.comparison = Comparison(run, self.index, old, options.threshold) if old else None
@@ -44,7 +45,7 @@ class Query:
     def table(self) -> ColumnTable:
         # An estimate's items must not depend on which of them happen to have labels.
         run = self.run.without_labels() if self.options.estimate else self.run
-        return run_table(run, self._open_source, with_unjudged=self.is_of_unjudged)
+        return run_table(run, self._open_source, self.thresholds, with_unjudged=self.is_of_unjudged)
 
     @property
     def is_of_unjudged(self) -> bool:

@@ -1,13 +1,13 @@
 """Everything about a run's items that `where`, `by` and `columns` can name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 
 from jev_plugin.errors import invalid
 from jev_plugin.model.column_table import ALL_TEXT, ColumnTable
 from jev_plugin.model.columns import Column
 from jev_plugin.model.questions import Questions
-from jev_plugin.results.answer_columns import AnswerColumns, earlier_columns, results_of
+from jev_plugin.results.answer_columns import AnswerColumns, decision_column, earlier_columns, results_of
 from jev_plugin.results.matching import BEST, CLUSTER, Matching
 from jev_plugin.results.notes import Notes
 from jev_plugin.results.reopening import AnySource, check_unchanged
@@ -20,16 +20,20 @@ OpenSource = Callable[[], AnySource | None]
 _CELLS_OF_UNIT = {"file": ["path", "text"], "chunk": ["path", "text"], "hunk": ["path", "diff"]}
 
 
-def run_table(run: StoredRun, open_source: OpenSource, *, with_unjudged: bool = False) -> ColumnTable:
+def run_table(
+    run: StoredRun, open_source: OpenSource, thresholds: Mapping[int, float] = {}, *, with_unjudged: bool = False
+) -> ColumnTable:
     """Unless it is `with_unjudged`, the source's cells may be empty for the items that were not judged."""
     added: dict[str, Callable[[], Column]] = {}
     decided_by: Questions = {}
     for columns in [*earlier_columns(run), AnswerColumns(run)]:
         added |= columns.loaders()
         decided_by |= columns.decisions
+    for index, threshold in thresholds.items():
+        added[f"jev_{run.names[index]}"] = partial(decision_column, run, index, threshold)
     added[STATUS] = lambda: _statuses(run)
     added[NOTE] = lambda: Column.of(list(map(Notes(run).by_position().get, range(run.size))))
-    if matching := Matching.of(run):
+    if matching := Matching.of(run, thresholds):
         added |= {name: partial(_found_by_matching, matching, name) for name in (BEST, CLUSTER)}
     is_kept_enough = not with_unjudged or run.tally.counts.judged == run.size
     own = _own_columns(run, open_source, run.kept_columns if is_kept_enough else [])

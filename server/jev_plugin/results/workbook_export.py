@@ -129,4 +129,4 @@ def _is_kept_as_number(number: float) -> bool:
 
 
 def _does_not_fit(position: int, reason: str) -> JevError:
-    return invalid(f"Row {position + 1:,} of the workbook {reason}. Write to a .csv or .jsonl file instead.")
+    return invalid(f"Row {position + 1:,} of the workbook {reason}. Write to a .csv or .jsonl file, or fewer columns.")

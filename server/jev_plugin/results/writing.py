@@ -1,12 +1,12 @@
 """Answers a query with a file: of items, of groups, or a sheet to review."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jev_plugin.errors import invalid
 from jev_plugin.model.results import Page
 from jev_plugin.privacy.masking import Masker
-from jev_plugin.results.export import Sheet, write_export, write_sheet
+from jev_plugin.results.export import SHEET_SUFFIXES, Sheet, write_export, write_sheet
 from jev_plugin.results.export_columns import ExportColumns, ExtraColumns
 from jev_plugin.results.item_results import ItemResults
 from jev_plugin.results.joining import Join
@@ -48,8 +48,8 @@ def write_review_sheet(query: Query, source: AnySource | None, masker: Masker, o
 
 def write_items(query: Query, source: AnySource | None, output: Output) -> Page:
     run, options, page = query.run, query.options, empty_page(query)
-    if options.columns:
-        raise invalid("An export has every column already. Drop columns.")
+    if options.columns and output.suffix not in SHEET_SUFFIXES:
+        raise invalid("columns chooses the columns of a .csv or .xlsx file. A .jsonl file has each item whole.")
     is_everything = not (query.selection.is_filtered or query.is_of_unjudged or options.limit or options.offset)
     only = None if is_everything and options.order in (None, "input") else query.positions(options.limit)
     judged = 0 if query.is_of_unjudged else run.tally.counts.judged if only is None else len(only)
@@ -57,10 +57,10 @@ def write_items(query: Query, source: AnySource | None, output: Output) -> Page:
         only += ~run.judged(query.index)  # sorting loses no row
 
     results = ItemResults(run, query.selection)
-    extras = ExtraColumns(run, found_columns(run) | _changes_column(query))
-    columns = ExportColumns(run, source, extras, results.notes)
+    extras = ExtraColumns(run, found_columns(run, query.thresholds) | _changes_column(query))
+    columns = ExportColumns(run, source, extras, results.notes, options.columns)
     has_every_item = (only is None or len(only) == run.size) and run.status == "complete" and not run.details.is_sample
-    contents = _contents(run, only, judged, complete=has_every_item and source is not None)
+    contents = _contents(run, only, judged, complete=has_every_item and source is not None and not options.columns)
     write_export(run, Join(run, source, results, only, extras.rows), columns, output, contents)
 
     page.question = None
@@ -71,8 +71,8 @@ def write_items(query: Query, source: AnySource | None, output: Output) -> Page:
     return page
 
 
-def found_columns(run: StoredRun) -> dict[str, Sequence[Any]]:
-    matching = Matching.of(run)
+def found_columns(run: StoredRun, thresholds: Mapping[int, float] = {}) -> dict[str, Sequence[Any]]:
+    matching = Matching.of(run, thresholds)
     return dict(matching.columns()) if matching else {}
 
 
@@ -89,4 +89,10 @@ def _contents(run: StoredRun, only: Sequence[int] | None, judged: int, *, comple
             if answer.is_labelled and answer.position in included:
                 is_correction[topic.wording, topic.context, answer.subject] = answer.outcome != answer.decision
     corrections = frozenset(key for key, corrects in is_correction.items() if corrects)
-    return Contents(complete, judged, len(run.names), corrections, frozenset(is_correction.keys() - corrections))
+    # A file's corrections follow its labels to a new wording, and this run still has the labels that they came from.
+    carried = {
+        key for index in range(len(run.names)) for key in run.store.labels.carried_from(run.question(index).topic)
+    }
+    subjects = {subject for _, _, subject in is_correction}
+    confirmations = (is_correction.keys() - corrections) | {key for key in carried if key[2] in subjects}
+    return Contents(complete, judged, len(run.names), corrections, frozenset(confirmations))

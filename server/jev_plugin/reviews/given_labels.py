@@ -1,9 +1,10 @@
 """The labels that a file gives for a run's items. They are recorded all together, or not at all."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from jev_plugin.clock import now_ms
-from jev_plugin.errors import invalid, shortened
+from jev_plugin.errors import invalid, listed, shortened
 from jev_plugin.model.options import ReviewOptions
 from jev_plugin.model.reviews import Review
 from jev_plugin.privacy.masking import Masker
@@ -67,7 +68,10 @@ def _find_contradictions(given: GivenLabels, targets: list[Target]) -> None:
 
 
 def _refuse_if_faulty(given: GivenLabels) -> None:
-    faults = [f"{given.name}:{line}: {message}" for line, message in sorted(given.faults)]
+    lines_by_message = defaultdict(list)
+    for line, message in sorted(given.faults):
+        lines_by_message[message].append(str(line))
+    faults = [f"{given.name}:{listed(lines)}: {message}" for message, lines in lines_by_message.items()]
     if len(faults) > _FAULTS_LISTED:
         faults[_FAULTS_LISTED:] = [f"…and {len(faults) - _FAULTS_LISTED:,} more."]
     if faults:

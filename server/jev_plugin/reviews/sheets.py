@@ -1,6 +1,7 @@
 """Reads the labels of a review sheet that a person has filled in."""
 
 import re
+from contextlib import suppress
 from functools import cached_property
 
 from jev_plugin.errors import JevError, invalid, listed
@@ -80,14 +81,12 @@ class _Sheet:
         if by_ref is None and by_key is not None:
             return by_key
         if by_ref is None:
-            raise invalid(
-                f"{run.call.id} has no judged item with the {REF} {ref!r}. Name the run that wrote the sheet."
-            )
+            raise invalid(f"{run.call.id} has no judged item with this {REF}. Name the run that wrote the sheet.")
         shown = [position for position in (by_ref, by_key) if position is not None and self._shows(row, position)]
         if len(shown) != 1:
             raise invalid(
-                f"{ref} has another text in {run.call.id} than when the sheet was written. Name the run that wrote it, "
-                f"or empty the row's {KEY} if the label still holds."
+                f"This item has another text in {run.call.id} than when the sheet was written. Name the run that "
+                f"wrote it, or empty the row's {KEY} if the label still holds."
             )
         return shown[0]
 
@@ -111,5 +110,7 @@ def _read_label(question: Question, text: str, column: str) -> int:
     if isinstance(question, Noul | Score) and (number := _WHOLE_NUMBER.fullmatch(text)):
         text = number[1]
     if isinstance(question, Noul):
-        text = _BOOLEANS.get(text.casefold(), text)
+        with suppress(JevError):
+            return question.read_label(_BOOLEANS.get(text.casefold(), text), column)
+        raise invalid(f"{column} is {text[:60]!r}. Use yes or no, or leave it empty.")
     return question.read_label(text, column)

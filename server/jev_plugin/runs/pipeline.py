@@ -211,7 +211,7 @@ class Pipeline:
                 if result.version != plan.version:
                     continue
                 if not batch.is_check:
-                    self._account.saved_tokens += result.reused_input_tokens
+                    self._account.saved_tokens += result.saved_tokens
                     check_some_of(answered)
                     yield answered
                 elif checker:

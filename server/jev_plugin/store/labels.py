@@ -79,6 +79,15 @@ class Labels:
         if earlier := self._db.one(Label, sql, key):
             self.put(earlier)
 
+    def carried_from(self, topic: Topic) -> list[LabelKey]:
+        """The copies that its labels have under other wordings. A copy keeps the time of its original."""
+        rows = self._db.rows(
+            f"""SELECT wording, context, subject FROM labels WHERE project = :project AND NOT ({_TOPIC})
+                AND (subject, ts, question) IN (SELECT subject, ts, question FROM labels WHERE {_TOPIC})""",
+            msgspec.structs.asdict(topic),
+        )
+        return list(map(tuple, rows))
+
     def mark_as_audit(self, topic: Topic, subjects: Sequence[bytes]) -> None:
         unmarked = self._db.values(
             f"SELECT subject FROM labels WHERE {_TOPIC} AND NOT audit", msgspec.structs.asdict(topic)

@@ -61,6 +61,13 @@ class JevError(Exception):
         }
 
 
+class NothingToJudge(JevError):
+    """A source was read without fault, but holds no items. For a check, that is no failure."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("validation", message)
+
+
 def invalid(message: str) -> JevError:
     return JevError("validation", message)
 

@@ -4,18 +4,25 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from jev_plugin.errors import invalid
 from jev_plugin.model.items import nth_ref
 from jev_plugin.sources.chunks import split_lines
 from jev_plugin.sources.documents import Document, without_colour
+from jev_plugin.sources.readers.patch_mails import MAIL_START, without_messages
 from jev_plugin.sources.records import Batches, Record
 
+SHORT_HASH = 7
 _FILE_HEADER = re.compile(r"^(?:---|\+\+\+) ([^\t\r\n\0]{1,4096})", re.MULTILINE)
 _GIT_HEADER = re.compile(r'diff --(?:git .* (?="?[bciow]/)|git \S+ |cc |combined )(.+)')
 _HUNK_HEADER = re.compile(r"@@+((?: -\d{1,9}(?:,\d{1,9})?)+ \+\d{1,9}(?:,\d{1,9})?) @@")
 _SIDE = re.compile(r"^[abciow]/")  # the last four with git's diff.mnemonicPrefix
+_LOG_ENTRY = re.compile(r"commit ([0-9a-f]{7,64})(?: |$)")
+_ONE_LINE_ENTRY = re.compile(r"([0-9a-f]{7,64})(?: |$)")
+_BINARY_NOTICE = ("Binary files ", "GIT binary patch")
+_BINARY = "binary, or marked as binary in .gitattributes"
 
 
 class Hunk(NamedTuple):
@@ -23,6 +30,8 @@ class Hunk(NamedTuple):
     path: str
     old_path: str
     text: str  # empty for a binary file, a rename or a change of mode
+    commit: str | None = None
+    is_binary: bool = False
 
 
 def read_records(document: Document) -> Batches:
@@ -32,25 +41,38 @@ def read_records(document: Document) -> Batches:
         uses[hunk.ref] += 1
         ref = nth_ref(hunk.ref, uses[hunk.ref])  # a series of commits can change a place twice
         paths = (hunk.path, hunk.old_path)
+        labels = {"commit": hunk.commit} if hunk.commit else None
         if hunk.text:
             change = {"path": hunk.path, "diff": hunk.text}
-            yield [Record(ref, change, change, paths=paths)]
+            yield [Record(ref, change, change, paths=paths, labels=labels)]
         else:
-            yield [Record(ref, skipped="no text changes", paths=paths)]
+            yield [Record(ref, skipped=_BINARY if hunk.is_binary else "no text changes", paths=paths, labels=labels)]
 
 
 def read_hunks(document: Document) -> Iterator[Hunk]:
+    if not document.data or document.data.isspace():
+        return  # what `git diff` gives when nothing has changed
     # A lone carriage return is part of a changed line, not the end of one.
     blocks = document.blocks(keep_endings=True)
-    lines = (line.rstrip("\r\n") for block in blocks for line in split_lines(without_colour(block)))
-    old_path = path = announced = last_name = ""
+    lines: Iterator[str] = (line.rstrip("\r\n") for block in blocks for line in split_lines(without_colour(block)))
+    first_line = next(lines, "")
+    entry = _ONE_LINE_ENTRY if _ONE_LINE_ENTRY.match(first_line) else _LOG_ENTRY
+    lines = without_messages(chain([first_line], lines))
+    old_path = path = last_name = ""
+    commit: str | None = None
+    announced: Hunk | None = None  # a file that has had no hunk so far
     has_sides = True
     for line in lines:
         if found := _GIT_HEADER.match(line):
             if announced:
-                yield Hunk(announced, announced, announced, "")
+                yield announced
             has_sides = line != f"diff --git {found[1]} {found[1]}"  # as with --no-prefix
-            announced = _path(found[1], has_side=has_sides)
+            name = _path(found[1], has_side=has_sides)
+            announced = Hunk(name, name, name, "", commit)
+        elif found := entry.match(line) or MAIL_START.match(line):
+            commit = found[1][:SHORT_HASH] if found[1].strip("0") else None  # all zeros with --zero-commit
+        elif announced and line.startswith(_BINARY_NOTICE):
+            announced = announced._replace(is_binary=True)
         elif found := _FILE_HEADER.match(line):
             is_repeated = line.startswith("+") and found[1] == last_name
             last_name = found[1]
@@ -60,12 +82,12 @@ def read_hunks(document: Document) -> Iterator[Hunk]:
             spans = [(int(first), int(length or 1)) for first, length in re.findall(r"(\d+),?(\d*)", found[1])]
             first, length = spans[-1] if spans[-1][1] else spans[0]
             name = old_path if path == "/dev/null" else path
-            announced = ""
+            announced = None
             ref = f"{name}:{first}-{first + length - 1}"
             body = _body(lines, [length for _, length in spans], f"{document.name}, in the hunk at {ref},")
-            yield Hunk(ref, name, old_path, "\n".join([line, *body, ""]))
+            yield Hunk(ref, name, old_path, "\n".join([line, *body, ""]), commit)
     if announced:
-        yield Hunk(announced, announced, announced, "")
+        yield announced
     elif not path:
         raise invalid(f"{document.name} holds no unified diff. Save one with `git diff > change.diff`.")
 

@@ -4,7 +4,7 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -15,10 +15,13 @@ from jev_plugin.privacy.git_ignore import Rules, ignored_in, rules_inherited_by,
 from jev_plugin.privacy.paths import as_prefix, in_both_forms, is_glob, real_path
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sources.atomic_file import DRAFT_SUFFIX
+from jev_plugin.sources.exclusions import Exclusions
 
 _LINK = "link"
 _UNREADABLE = "unreadable folder"
-_PASSED_OVER = ("/.git", "/.jev/project-id", DRAFT_SUFFIX)  # how the paths of git's and our own files end
+PASSED_OVER = ("/.git", "/.jev/project-id", DRAFT_SUFFIX)  # how the paths of git's and our own files end
+
+_IsExcluded = Callable[[str, bool], bool]  # of a path, and whether it is a folder
 
 
 class Found(NamedTuple):
@@ -26,7 +29,7 @@ class Found(NamedTuple):
     skipped: str | None = None
 
 
-def find_files(workspace: Workspace, name: str) -> Iterator[Found]:
+def find_files(workspace: Workspace, name: str, exclusions: Exclusions | None = None) -> Iterator[Found]:
     """In name order. A folder that is named outright is read even if git ignores it."""
     base, pattern = _split_glob(workspace, name)
     matcher = _compile(pattern, name)
@@ -35,7 +38,11 @@ def find_files(workspace: Workspace, name: str) -> Iterator[Found]:
     # The walk takes the real way, since git's rules know no other. Paths are given back as they were typed.
     real = real_path(base)
     prefix, real_prefix = as_prefix(base), as_prefix(real)
-    for entry, skipped in _walk_from(real, depth=None if "**" in pattern else pattern.count("/")):
+
+    def is_excluded(entry: str, is_folder: bool) -> bool:
+        return exclusions.has(prefix + entry[len(real_prefix) :], is_folder=is_folder) if exclusions else False
+
+    for entry, skipped in _walk_from(real, None if "**" in pattern else pattern.count("/"), is_excluded):
         inner = entry[len(real_prefix) :]
         if (
             matcher
@@ -83,15 +90,17 @@ def _fault_of_link(workspace: Workspace, path: str) -> str | None:
     return workspace.withheld(real) if os.path.isfile(real) else "link to a folder or to nothing"
 
 
-def _walk_from(start: Path, depth: int | None) -> Iterator[tuple[str, str | None]]:
+def _walk_from(start: Path, depth: int | None, is_excluded: _IsExcluded) -> Iterator[tuple[str, str | None]]:
     checkout = find_checkout(start)
     rules = rules_inherited_by(start, checkout) if checkout else ()
     # A glob over the whole checkout does not mean the copies in its worktrees too. One that starts nearer them does.
     copies = checkout.linked_worktrees() if checkout and checkout.top == start else ()
-    return _walk(as_prefix(start), rules, depth, (CLAUDE_WORKTREES, *map(as_prefix, copies)))
+    return _walk(as_prefix(start), rules, depth, (CLAUDE_WORKTREES, *map(as_prefix, copies)), is_excluded)
 
 
-def _walk(folder: str, rules: Rules, depth: int | None, copies: tuple[str, ...]) -> Iterator[tuple[str, str | None]]:
+def _walk(
+    folder: str, rules: Rules, depth: int | None, copies: tuple[str, ...], is_excluded: _IsExcluded
+) -> Iterator[tuple[str, str | None]]:
     try:
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=attrgetter("name"))
@@ -102,7 +111,7 @@ def _walk(folder: str, rules: Rules, depth: int | None, copies: tuple[str, ...])
     ignored = ignored_in(folder, rules)
     for entry in entries:
         path = folder + entry.name
-        if path.endswith(_PASSED_OVER):
+        if path.endswith(PASSED_OVER) or is_excluded(path, entry.is_dir(follow_symlinks=False)):
             continue
         if (
             sys.platform == "win32"
@@ -112,7 +121,7 @@ def _walk(folder: str, rules: Rules, depth: int | None, copies: tuple[str, ...])
         elif entry.is_dir(follow_symlinks=False):
             subfolder = path + "/"
             if depth != 0 and not subfolder.endswith(copies) and not ignored.has(entry.name, is_folder=True):
-                yield from _walk(subfolder, rules, None if depth is None else depth - 1, copies)
+                yield from _walk(subfolder, rules, None if depth is None else depth - 1, copies, is_excluded)
         elif ignored.has(entry.name, is_folder=False):
             yield path, "git-ignored"
         elif entry.is_symlink():

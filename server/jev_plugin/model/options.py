@@ -78,7 +78,7 @@ class MapOptions(Options, kw_only=True):
     questions: _Questions = None
     set: _Set = None
     unit: Annotated[
-        Literal["auto", "row", "file", "line", "chunk", "hunk"],
+        Literal["auto", "row", "file", "line", "chunk", "hunk", "commit"],
         About(
             "auto: csv/json(l)/xlsx/sqlite/parquet/mbox/ris give rows, .log/.txt lines, .diff hunks, "
             "a glob or folder files (pdf and docx too). chunk gives line ranges."

@@ -128,7 +128,7 @@ class Source:
     @property
     def is_in_memory(self) -> bool:
         """Whether reading it again gives the same items, whatever has happened on the disk."""
-        return self._spec.items is not None or self._locations.is_one_document
+        return self._spec.items is not None or self._locations.is_kept
 
     @property
     def fingerprint(self) -> str:
@@ -162,8 +162,7 @@ class Source:
             yield records
         self._found = found
         if not found.count:
-            where = listed(self._spec.paths) or "items"
-            raise invalid(f"There is nothing to judge in {where}: no {self.unit}s were found.")
+            raise self._locations.nothing_to_judge(self.unit)
 
     def _inline(self, items: Sequence[Any], found: _Findings, for_sending: bool) -> Batches:
         from jev_plugin.sources.readers.inline import columns_of, read_items
@@ -235,7 +234,10 @@ class Source:
         if self.unit == "row":
             return self._rows(document, found, for_sending)
         if self.unit == "hunk":
-            return without_withheld_paths(read_records(document, "hunk"), self._workspace)
+            hunks = self._locations.exclusions.leave_out_of(read_records(document, "hunk"))
+            return without_withheld_paths(hunks, self._workspace)
+        if self.unit == "commit":
+            return read_records(document, "commit")
         if reason := unsafe_as_text(document, self._workspace):
             return iter([[Record(document.name, skipped=reason)]])
         batches = read_records(document, self.unit)

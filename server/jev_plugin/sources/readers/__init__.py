@@ -58,6 +58,7 @@ FILE_FORMATS = (PDF, WORD, NOTEBOOK)
 TEXT_UNITS = {
     "line": TextUnit("lines", (".log", ".txt")),
     "hunk": TextUnit("diffs", (".diff", ".patch")),
+    "commit": TextUnit("commits"),
     "file": TextUnit("files"),
     "chunk": TextUnit("files"),  # cut later, because a secret must be masked before the text is cut
 }

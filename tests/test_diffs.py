@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jev_plugin.errors import NothingToJudge
 from jev_plugin.sources.documents import Document
-from jev_plugin.sources.readers.diffs import read_hunks
+from jev_plugin.sources.readers.diffs import read_hunks, read_records
 from tests.support.installing import GIT_IDENTITY, require
 from tests.support.session import refused
 
@@ -86,3 +87,67 @@ def test_the_hunks_are_exactly_the_diff_less_its_file_header(old, new):
     if lines:
         hunks = read_hunks(Document("a.diff", "".join(lines).encode()))
         assert "".join(hunk.text for hunk in hunks) == "".join(lines[2:])
+
+
+_QUOTING = """Change f
+
+commit 1234567 upstream. It undoes this:
+---
+diff --git a/quoted b/quoted
+--- a/quoted
++++ b/quoted
+@@ -1,9 +1,9 @@
+-cut
++short
+
+diff --git a/whole b/whole
+--- a/whole
++++ b/whole
+@@ -1 +1 @@
+-a
++b
+"""
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["log", "-p", "--reverse"],
+        ["log", "-p", "--reverse", "--stat", "--decorate", "--color=always"],
+        ["log", "-p", "--reverse", "--oneline"],
+        ["format-patch", "--root", "--stdout"],
+        ["format-patch", "--root", "--stdout", "--no-stat"],
+        ["-c", "diff.suppressBlankEmpty", "format-patch", "--root", "--stdout", "--no-stat", "--no-signature"],
+    ],
+)
+def test_a_hunk_keeps_its_commit_whatever_the_message_quotes(git, project, words):
+    _commit(git, project, {"a.bin": b"\0", "f": b"one\n\n", "g": b"one\n", "z.bin": b"\0"})
+    _commit(git, project, {"f": b"two\n\n", "g": b"two\n"})
+    git("commit", "--amend", "-m", _QUOTING)
+    second, first = git("log", "--format=%h").decode().split()
+    records = [record for batch in read_records(Document("a.patch", git(*words))) for record in batch]
+    assert [(record.ref, record.labels["commit"]) for record in records] == [
+        *((ref, first) for ref in ("a.bin", "f:1-2", "g:1-1", "z.bin")),
+        *((ref, second) for ref in ("f:1-2#2", "g:1-1#2")),
+    ]
+    assert records[-1].content == {"path": "g", "diff": "@@ -1 +1 @@\n-one\n+two\n"}
+
+
+@pytest.mark.parametrize("stat", ["--stat", "--no-stat"])
+def test_a_diff_that_follows_a_mailed_patch_does_not_hide_it(git, project, stat):
+    _commit(git, project, {"f": b"one\n", "g": b"one\n"})
+    (project / "g").write_bytes(b"two\n")
+    data = git("format-patch", "--root", "--stdout", stat) + git("diff", "--stat", "-p")
+    assert [hunk.path for hunk in read_hunks(Document("a.patch", data))] == ["f", "g", "g"]
+
+
+@pytest.mark.parametrize("unit", ["auto", "hunk"])
+def test_an_empty_diff_has_nothing_to_judge(jev, cli, project, unit):
+    (project / "a.diff").write_bytes(b"")
+    with pytest.raises(NothingToJudge):
+        jev.map("a.diff", unit=unit, dry_run=True)
+    assert "nothing to judge" in cli("map", "-", "--unit", unit, "--dry-run", status=1).stderr
+
+
+def test_an_empty_pipe_is_no_faulty_table(cli):
+    assert "nothing to judge" in cli("map", "-", "--fields", "text", "--dry-run", status=1).stderr

@@ -126,7 +126,7 @@ def test_a_hunk_keeps_its_commit_whatever_the_message_quotes(git, project, words
     git("commit", "--amend", "-m", _QUOTING)
     second, first = git("log", "--format=%h").decode().split()
     records = [record for batch in read_records(Document("a.patch", git(*words))) for record in batch]
-    assert [(record.ref, record.labels["commit"]) for record in records] == [
+    assert [(record.ref, record.facts["commit"]) for record in records] == [
         *((ref, first) for ref in ("a.bin", "f:1-2", "g:1-1", "z.bin")),
         *((ref, second) for ref in ("f:1-2#2", "g:1-1#2")),
     ]

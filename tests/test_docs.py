@@ -79,7 +79,7 @@ def test_every_documented_command_line_parses():
         assert command.make_context(command.name, words)
 
 
-@pytest.mark.parametrize("page", ["findings", "matching"])
+@pytest.mark.parametrize("page", ["findings", "matching", "logs"])
 def test_the_commands_of_a_task_page_run_in_order(cli, examples, page):
     run_ids = []
     for line in re.findall(r"^jev (.*)", _read(f"docs/{page}.md"), re.M):
@@ -89,7 +89,7 @@ def test_the_commands_of_a_task_page_run_in_order(cli, examples, page):
         shown = cli(*shlex.split(re.sub("RUN_ID|OLD_ID", lambda name, ids=ids: ids[name[0]], line))).stdout
         assert "Warning: No item" not in shown
         assert "--estimate" not in line or "95% interval" in shown
-        if line.startswith("map") and "run:" not in line:
+        if line.startswith("map") and "run:" not in line and "--dry-run" not in line:
             run_ids.append(shown.split()[0])
     assert run_ids
 

@@ -104,13 +104,13 @@ def test_commits_are_sent_as_message_and_paths(jev, api, branched, name, count):
     assert {"message": "Change a\n\nBecause.", "paths": ["a.py"]} in items_sent(api)
 
 
-def test_a_commit_and_its_hunks_have_labels(repo):
+def test_a_commit_and_its_hunks_have_facts(repo):
     short_hash = commit(repo, {"a.py": "changed\n"})
     author, date = git(repo, "log", "-1", "--format=%an%n%aI").splitlines()
     newest = records(repo, "git:HEAD", "commit")[0]
     assert newest.ref == short_hash
-    assert newest.labels == {"commit": short_hash, "author": author, "date": date}
-    assert records(repo, "git:HEAD", "hunk")[0].labels == {"commit": short_hash}
+    assert newest.facts == {"commit": short_hash, "author": author, "date": date}
+    assert records(repo, "git:HEAD", "hunk")[0].facts == {"commit": short_hash}
 
 
 def test_a_commits_paths_lack_the_withheld_and_excluded_and_are_cut(jev, api, repo):

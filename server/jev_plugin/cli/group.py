@@ -10,6 +10,7 @@ _MODULES = {
     "demo": "demo",
     "ask": "asking",
     "map": "mapping",
+    "check": "checking",
     "results": "mapping",
     "review": "reporting",
     "eval": "evaluating",

@@ -43,9 +43,10 @@ def _print_export(export: Callable[[Path], object], *, as_json: bool) -> None:
 @click.option("--no-header", is_flag=True, help="The table has no header")
 @json_flag
 def map_command(source: tuple[str, ...], as_json: bool, no_header: bool, **flags: Any) -> int:
-    """Ask about every row, file, line, chunk or hunk.
+    """Ask about every row, file, function, line, event, hunk or commit.
 
-    SOURCE is a file, a folder, a quoted glob, run:RUN_ID, or - for standard input.
+    SOURCE is a file, a folder, a quoted glob, git:changes, git:staged, git:A...B, run:RUN_ID, or - for standard input.
+    '!GLOB' leaves paths out.
     """
     prints_items = flags["out"] == "-"
     options = with_questions(flags | ({"header": False} if no_header else {}) | ({"out": None} if prints_items else {}))

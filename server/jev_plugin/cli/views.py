@@ -49,11 +49,20 @@ def asked(result: Json) -> str:
 def mapped(result: Json) -> str:
     """A run's summary, or a dry run."""
     counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in result["counts"].items() if count)
+    if "group_count" in result:
+        counts += f" in {result['group_count']:,} groups"
     title = [result.get("run_id"), result["status"].replace("_", " "), result.get("model"), counts]
     head = lines(" · ".join(filter(None, title)), _source(result["source"]), _layout(result["layout"]))
     if "estimate" in result:
         estimate = result["estimate"]
         body = [_request(result["request"])] if "request" in result else []
+        if "groups" in result:
+            body = [
+                table(
+                    ((f"{each.get('count', 1):,}", each["ref"], each["excerpt"]) for each in result["groups"]),
+                    right=[0],
+                )
+            ]
         cost = (
             f"About {money(estimate['cost_usd'])}, {estimate['requests']:,} requests and {estimate['seconds']} s. "
             "Nothing was sent."
@@ -65,10 +74,12 @@ def mapped(result: Json) -> str:
         cost = f"{money(result['cost_usd'])} in {result['requests']:,} requests"
         if "out" in result:
             cost += f" · wrote {result['out']}"
-    problems = [_problem(status, group) for status in ("failed", "skipped") for group in result.get(status, ())]
-    if "stopped_by" in result:
-        problems.append(f"Stopped: {result['stopped_by']['message']}")
-    return paragraphs(head, *body, lines(*problems, *remarks(result), cost))
+    return paragraphs(head, *body, lines(*problems(result), *remarks(result), cost))
+
+
+def problems(result: Json) -> list[str]:
+    found = [_problem(status, group) for status in ("failed", "skipped") for group in result.get(status, ())]
+    return [*found, f"Stopped: {result['stopped_by']['message']}"] if "stopped_by" in result else found
 
 
 def page(result: Json) -> str:
@@ -135,10 +146,12 @@ def _question_summary(name: str, summary: Json) -> str:
 
 
 def _items(rows: list[Json], margin: str = "") -> str:
-    has_ids = any("id" in row for row in rows)
+    named_by = [
+        name for name in ("id", "name", "commit") if any(row.get(name, row["ref"]) != row["ref"] for row in rows)
+    ]
 
     def cells(row: Json) -> list[str]:
-        names = [row.get("best_chunk") or row["ref"], *([row.get("id", "")] if has_ids else [])]
+        names = [row.get("best_chunk") or row["ref"], *(row.get(name, "") for name in named_by)]
         columns = [shortened(as_text(cell), _LONGEST_CELL) for cell in row.get("columns", {}).values()]
         if "error" in row:
             return [*names, row["error"]["kind"], *columns, row["error"]["message"]]
@@ -149,6 +162,8 @@ def _items(rows: list[Json], margin: str = "") -> str:
             f" ({mark})" if mark else ""
         )
         note = f" [note: {shortened(row['note'], _LONGEST_CELL)}]" if "note" in row else ""
+        value += f" ×{row['count']:,}" if "count" in row else ""
+        value += "".join(f" +{name}" for name in row.get("also_yes", ()))
         return [*names, value, *columns, row.get("excerpt", "") + note]
 
     return lines(*(margin + line for line in table(map(cells, rows)).splitlines()))

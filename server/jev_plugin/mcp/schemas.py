@@ -19,8 +19,9 @@ INSTRUCTIONS = """\
 Jev answers typed questions about text with probabilities, in about 150 ms and for a fraction of a cent. \
 It writes no text. Use it to label, filter, rank, route, triage or check many things, above all ones you \
 have not read.
-- Many items (table rows, files, log lines, diff hunks, search results), also to rank, match or find duplicates: \
-jev_map. Give it the path or glob and do not read the data yourself. jev_results lists, groups, estimates and exports.
+- Many items (table rows, files, functions, log events, git changes), also to search by meaning, rank, match or \
+find duplicates: jev_map. Give it the path or glob and do not read the data yourself. jev_results lists, groups, \
+estimates and exports.
 - One text: jev_ask, with all your questions about it in one call.
 - Not for a few items already in context, counting, arithmetic, dates, exact matches or writing.
 - jev_review records corrections; jev_eval turns labels into metrics and thresholds.
@@ -77,10 +78,10 @@ TOOLS = [
     _tool(
         "jev_map",
         "Judge many items by reference",
-        "Ask the same questions about each row, file, log line, chunk or diff hunk, to label, filter, search or rank "
-        "them. The server reads the source itself and returns one screen: counts, top and uncertain items with refs. "
-        "Questions call the thing judged `item` and the shared context `context`. For a large source try limit 20, "
-        "check the answers, then run all. Repeating a call pays only for what is new.",
+        "Ask the same questions about each row, file, function, log event or diff hunk, to label, filter, search or "
+        "rank them. The server reads the source itself and returns one screen: counts, top and uncertain items with "
+        "refs. Questions call the thing judged `item` and the shared context `context`. For a large source try limit "
+        "20, check the answers, then run all. Repeating a call pays only for what is new.",
         MapOptions,
         returns={
             "run_id": "string",

@@ -42,6 +42,7 @@ class SourceSpec(Struct, frozen=True, gc=False):
     fields: Sequence[str] = ()
     header: Header = True
     encoding: str | None = None
+    split: str | None = None
     refs: Sequence[str] = ()  # of `items`, if they have some already
     may_lack_fields: bool = False  # as one side of a pair may
 

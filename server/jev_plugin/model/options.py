@@ -70,7 +70,8 @@ class AskOptions(Options, kw_only=True):
 
 class MapOptions(Options, kw_only=True):
     source: Annotated[
-        str | list[str] | None, About("Path, folder or glob in the project, or a list of them; or run:RUN_ID")
+        str | list[str] | None,
+        About('A path, folder or glob, or a list ("!glob" leaves out); git:changes, git:staged, git:A...B; run:RUN_ID'),
     ] = None
     items: Annotated[
         Any, About("In place of source: strings, or objects (id becomes the ref)", schema={"type": "array"})
@@ -78,12 +79,16 @@ class MapOptions(Options, kw_only=True):
     questions: _Questions = None
     set: _Set = None
     unit: Annotated[
-        Literal["auto", "row", "file", "line", "chunk", "hunk", "commit"],
+        Literal["auto", "row", "file", "function", "chunk", "line", "event", "hunk", "commit"],
         About(
-            "auto: csv/json(l)/xlsx/sqlite/parquet/mbox/ris give rows, .log/.txt lines, .diff hunks, "
-            "a glob or folder files (pdf and docx too). chunk gives line ranges."
+            "auto: tables give rows, .log/.txt lines, git: and .diff hunks, a glob or folder files (pdf and docx too). "
+            "function: for code. event: keeps a stack trace whole. chunk: about 50 lines."
         ),
     ] = "auto"
+    split: Annotated[str | None, About("Regex for the line that starts each event", metavar="REGEX")] = None
+    group: Annotated[
+        bool, About("Judge once the items that differ only in times, ids and measurements; dry_run lists the commonest")
+    ] = False
     fields: _Fields = None
     where: _Where = None
     against: Annotated[
@@ -102,6 +107,14 @@ class MapOptions(Options, kw_only=True):
     ] = True
     encoding: Annotated[str | None, About("Default: detected")] = None
     context: Annotated[str | Json | list[Any] | None, About("Shared by all items: a query, a policy")] = None
+    context_source: Annotated[
+        str | list[str] | None,
+        About(
+            "In place of context: a source to read it from, such as RULES.md or git:changes",
+            metavar="SOURCE",
+            has_commas=True,
+        ),
+    ] = None
     limit: Annotated[int | None, About("Judge only a sample spread over the input", least=1)] = None
     dry_run: Annotated[bool, About("Free: count, columns, cost and one request. Needs no questions.")] = False
     max_cost_usd: _MaxCost = 0.5
@@ -117,7 +130,16 @@ class ResultsOptions(Options, kw_only=True):
     question: Annotated[str | None, About("Default: the first")] = None
     filter: (
         Literal[
-            "uncertain", "accepted", "rejected", "review", "reviewed", "unreviewed", "corrected", "failed", "skipped"
+            "uncertain",
+            "accepted",
+            "rejected",
+            "review",
+            "reviewed",
+            "unreviewed",
+            "corrected",
+            "distinct",
+            "failed",
+            "skipped",
         ]
         | None
     ) = None

@@ -117,6 +117,31 @@ class CostEstimate(Result):
     seconds: float
 
 
+class ListedItem(Result):
+    """One item's answer to one question. An item that was not judged has only its `error`."""
+
+    ref: str
+    id: str | None = None  # the row's own
+    name: str | None = None  # of a function
+    commit: str | None = None
+    count: int = 1  # the identical or grouped items that it stands for
+    answer: Outcome | None = None
+    was: Outcome | None = None  # in the run that `changed_from` names
+    p: float | None = None
+    score: float | None = None
+    best_chunk: str | None = None
+    gate: str | None = None
+    corrected_from: Outcome | None = None
+    marked_wrong: bool = False
+    reviewed: bool = False
+    others: dict[str, Outcome] = {}  # its decisions for the run's other questions
+    also_yes: dict[str, float] = {}  # in a summary: the other nouls that say yes, with their probabilities
+    note: str | None = None
+    columns: Json = {}
+    excerpt: str | None = None
+    error: Json | None = None
+
+
 class DryRun(Result):
     status: Literal["dry_run"]
     counts: Counts
@@ -128,28 +153,9 @@ class DryRun(Result):
     failed: list[Problem] = []
     skipped: list[Problem] = []
     warnings: list[str] = []
+    group_count: int | None = None
+    groups: list[ListedItem] = []  # the commonest
     request: Json | None = None  # one of those that the run would send
-
-
-class ListedItem(Result):
-    """One item's answer to one question. An item that was not judged has only its `error`."""
-
-    ref: str
-    id: str | None = None  # the row's own
-    answer: Outcome | None = None
-    was: Outcome | None = None  # in the run that `changed_from` names
-    p: float | None = None
-    score: float | None = None
-    best_chunk: str | None = None
-    gate: str | None = None
-    corrected_from: Outcome | None = None
-    marked_wrong: bool = False
-    reviewed: bool = False
-    others: dict[str, Outcome] = {}  # its decisions for the run's other questions
-    note: str | None = None
-    columns: Json = {}
-    excerpt: str | None = None
-    error: Json | None = None
 
 
 class Group(Result):
@@ -220,7 +226,7 @@ class QuestionSummary(Result):
         if self.gates:
             summary["gates"] = self.gates
         if self.matched is not None:
-            shown = min(self.matched, len(self.top))
+            shown = min(self.matched, sum(item.count for item in self.top))
             summary["matched"] = f"showing {shown} of {self.matched} at or above {self.match_from:g}"
         ranked = {item.ref for item in self.top}
         doubtful = [item for item in self.least_certain if item.ref not in ranked]
@@ -234,6 +240,15 @@ class QuestionSummary(Result):
         if not self.is_choice:
             del fields["answer"]  # except for a choice, the number says it all
         return fields
+
+
+class Hit(Result):
+    """A yes, in a check."""
+
+    place: str  # `path:line`
+    question: str
+    p: float
+    ref: str
 
 
 class BestPartner(Result):
@@ -266,6 +281,7 @@ class RunSummary(Result, kw_only=True):
     run_id: str
     status: RunStatus
     counts: Counts
+    group_count: int | None = None
     cost_usd: float
     possibly_billed_usd: float = 0
     model: str | None

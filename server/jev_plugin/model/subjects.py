@@ -20,7 +20,7 @@ def subject_finder(unit: str, folder: Path, checkout: Path) -> Callable[[str], s
     """The function from an item's JSON to its subject's, for a run that was started in `folder`."""
     if unit in ("row", "item", "hunk"):
         return _without_empty_fields
-    if unit in ("file", "chunk") and folder != checkout:
+    if unit in ("file", "chunk", "function") and folder != checkout:
         return lambda text: _with_path_from(checkout.as_posix(), folder.as_posix(), text)
     return lambda text: text
 

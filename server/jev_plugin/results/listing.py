@@ -1,23 +1,24 @@
 """Items as a page or a summary lists them."""
 
 import json
-import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 from jev_plugin.errors import shortened
 from jev_plugin.jsontext import as_text
+from jev_plugin.model.column_table import ALL_TEXT
 from jev_plugin.model.columns import Column
-from jev_plugin.model.decisions import decide
+from jev_plugin.model.decisions import Judgment, decide
 from jev_plugin.model.fields import folded
-from jev_plugin.model.items import halves_of_ref, pair_ref
+from jev_plugin.model.items import pair_ref
 from jev_plugin.model.questions import Score
 from jev_plugin.model.results import ListedItem
 from jev_plugin.model.thresholds import Threshold
+from jev_plugin.results.excerpts import excerpt
 from jev_plugin.results.notes import Notes
 from jev_plugin.results.stored_run import StoredRun
-from jev_plugin.store.items import Selection
+from jev_plugin.store.items import Selection, StoredAnswer
 
 # The last ones are what Jira and Zendesk call them.
 ID_NAMES = ("id", "key", "number", "issue key", "issue id", "ticket id")
@@ -26,7 +27,11 @@ _LONGEST_ID = 80
 
 
 class Lister:
-    def __init__(self, run: StoredRun, excerpt_length: int, columns: Mapping[str, Column] = {}) -> None:
+    def __init__(
+        self, run: StoredRun, excerpt_length: int, columns: Mapping[str, Column] = {}, counts: Mapping[int, int] = {}
+    ) -> None:
+        """`counts` says how many items a position stands for, where that is more than one."""
+        self._counts = counts
         self._run = run
         self._excerpt_length = excerpt_length
         self._columns = columns
@@ -56,17 +61,34 @@ class Lister:
         listed.reviewed = judgment.review == "reviewed"
         if in_full:
             listed.note = self._notes.of_item(position, answers)
-        if in_full and len(judgments) <= _MOST_QUESTIONS_WITH_OTHERS:
-            others = zip(run.names, judgments, strict=True)
+            others = zip(run.names, judgments, strict=True) if len(judgments) <= _MOST_QUESTIONS_WITH_OTHERS else ()
             listed.others = {name: other.decision for name, other in others if name != run.names[index]}
-        if self._excerpt_length and (content := run.content_of(stored)) is not None:
-            excerpt_of = _excerpt_of_pair if run.details.unit == "pair" else excerpt
-            listed.excerpt = excerpt_of(content, self._excerpt_length, item.ref)
+        else:
+            listed.also_yes = self._other_yeses(judgments, index)
+        if self._excerpt_length and (content := self._content_of(position, stored)) is not None:
+            listed.excerpt = excerpt(content, self._excerpt_length, item.ref, run.details.unit)
         return listed
 
     def unjudged(self, position: int) -> ListedItem:
         item = self._run.store.items.item(self._run.call.seq, position)
         return self._with_cells(position, ListedItem(item.ref, error=json.loads(item.outcome)))
+
+    def _other_yeses(self, judgments: list[Judgment], index: int) -> dict[str, float]:
+        others = (pair for at, pair in enumerate(zip(self._run.names, judgments, strict=True)) if at != index)
+        return {name: other.value for name, other in others if other.decision is True}
+
+    def _content_of(self, position: int, stored: StoredAnswer) -> Any:
+        """A grouped line shows its own text, and not the one that was judged for it."""
+        own = self._named_columns.get(ALL_TEXT)
+        return own.cell(position) if own else self._run.content_of(stored)
+
+    @cached_property
+    def _named_columns(self) -> dict[str, Column]:
+        run = self._run
+        wanted = {"function": ["name"], "hunk": ["commit"], "commit": ["commit"]}.get(run.details.unit, [])
+        if run.details.group_count and run.details.unit in ("line", "event"):
+            wanted = [ALL_TEXT]
+        return {name: run.kept_column(name) for name in wanted if name in run.kept_columns}
 
     @cached_property
     def _ids(self) -> list[Column]:
@@ -78,6 +100,8 @@ class Lister:
         own_id = pair_ref(*ids) if len(ids) == 2 else "".join(ids)
         if any(ids) and own_id != listed.ref:
             listed.id = own_id
+        named = {name: column.cell(position) or None for name, column in self._named_columns.items()}
+        listed.name, listed.commit, listed.count = named.get("name"), named.get("commit"), self._counts.get(position, 1)
         listed.columns = {name: column.cell(position) for name, column in self._columns.items()}
         return listed
 
@@ -87,27 +111,3 @@ def id_columns(names: list[str], unit: str) -> list[str]:
     sides = ("left.", "right.") if unit == "pair" else ("",)
     found = [next((by_folded[side + name] for name in ID_NAMES if side + name in by_folded), "") for side in sides]
     return found if all(found) else []
-
-
-def without_id(content: Any) -> Any:
-    """Unless the id is all that there is."""
-    if not isinstance(content, dict):
-        return content
-    return {name: cell for name, cell in content.items() if folded(name) != "id"} or content
-
-
-def excerpt(content: Any, length: int, ref: str) -> str:
-    if isinstance(content, dict) and content.keys() == {"path", "diff"}:
-        changed_lines = re.findall(r"^[-+].*", as_text(content["diff"]), re.MULTILINE)
-        content = " ".join(changed_lines) or content
-    if isinstance(content, dict):
-        # The ref of a file names its path already, and the longest cell says most about a row.
-        is_file = list(content) == ["path", "text"] and content["path"] in (ref, ref.rpartition(":")[0])
-        cells = [as_text(cell) for cell in ([content["text"]] if is_file else content.values())]
-        content = " | ".join(sorted(filter(None, cells), key=len, reverse=True))
-    return shortened(as_text(content), length)
-
-
-def _excerpt_of_pair(content: Any, length: int, ref: str) -> str:
-    halves = zip((without_id(content.get(side)) for side in ("left", "right")), halves_of_ref(ref), strict=True)
-    return pair_ref(*(excerpt(half, max(length // 2, 1), its_ref) for half, its_ref in halves))

@@ -41,7 +41,8 @@ def empty_page(query: Query) -> Page:
 def _add_items(page: Page, query: Query) -> None:
     options = query.options
     columns = {name: query.table.column(name, "columns") for name in options.columns or ()}
-    lister, positions = Lister(query.run, options.excerpt, columns), query.positions(options.limit or USUAL_LIMIT)
+    lister = Lister(query.run, options.excerpt, columns, query.repeats.counts if query.repeats else {})
+    positions = query.positions(options.limit or USUAL_LIMIT)
     if query.is_of_unjudged:
         page.items = list(map(lister.unjudged, positions))
     else:

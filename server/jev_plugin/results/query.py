@@ -2,6 +2,8 @@
 
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from jev_plugin.errors import invalid, listed
 from jev_plugin.model.column_table import ColumnTable
 from jev_plugin.model.conditions import matches, parse_conditions
@@ -12,6 +14,7 @@ from jev_plugin.model.subsets import Subset
 from jev_plugin.model.thresholds import GATES
 from jev_plugin.results.audit import draw
 from jev_plugin.results.changes import Comparison
+from jev_plugin.results.repeats import Repeats
 from jev_plugin.results.run_table import OpenSource, run_table
 from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.store.items import Selection
@@ -53,12 +56,23 @@ class Query:
 
     @cached_property
     def selection(self) -> Selection:
+        return replace(self._with_repeats, among=self.repeats.firsts) if self.repeats else self._with_repeats
+
+    @cached_property
+    def repeats(self) -> Repeats | None:
+        """For the filter `distinct`. They are counted among the items that the rest of the query means."""
+        return (
+            Repeats.among(self.run, self._items_of(self._with_repeats)) if self.options.filter == "distinct" else None
+        )
+
+    @cached_property
+    def _with_repeats(self) -> Selection:
         options, among = self.options, self.meeting_where
         if self.comparison:
             among = self.comparison.changed if among is None else among & self.comparison.changed
         return self.run.select(
             self.index,
-            only=None if self.is_of_unjudged else options.filter,
+            only=None if self.is_of_unjudged or options.filter == "distinct" else options.filter,
             decision=None if options.answer is None else self.question.read_label(options.answer, "answer"),
             least=options.min,
             most=options.max,
@@ -101,7 +115,10 @@ class Query:
 
     def items(self) -> Subset:
         """All the judged items that it means."""
-        run, selection = self.run, self.selection
+        return self._items_of(self.selection)
+
+    def _items_of(self, selection: Selection) -> Subset:
+        run = self.run
         if selection.has_terms():
             return Subset.of(run.store.items.positions(selection.in_input_order()), run.size)
         judged = run.judged(self.index)

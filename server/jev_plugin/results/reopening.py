@@ -43,6 +43,7 @@ def source_again(
             sent,
             side.header,
             side.encoding,
+            side.split,
             may_lack_fields=is_one_side or bool(pairs),
         )
         return Source(workspace.starting_from(Path(side.folder or run.call.folder)), spec, masker, tokens, never_read)

@@ -10,19 +10,20 @@ import msgspec
 
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.jsontext import Json
+from jev_plugin.model.answers import MATCH_FROM
 from jev_plugin.model.conditions import matches, parse_conditions
 from jev_plugin.model.decisions import Judgment
 from jev_plugin.model.items import SourceDescription
 from jev_plugin.model.options import MapOptions, ResultsOptions
 from jev_plugin.model.questions import Questions
-from jev_plugin.model.results import Counts, Layout, Page, RunStatus, RunSummary
+from jev_plugin.model.results import Counts, Hit, Layout, Page, RunStatus, RunSummary
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.results.export import SHEET_SUFFIXES, SUFFIXES
 from jev_plugin.results.export_columns import ExportColumns, ExtraColumns
+from jev_plugin.results.hits import hits_of
 from jev_plugin.results.item_results import ItemResults
 from jev_plugin.results.joining import Join
-from jev_plugin.results.listing import Lister
 from jev_plugin.results.matching import Matching
 from jev_plugin.results.outputs import Output
 from jev_plugin.results.pages import page_of
@@ -30,7 +31,7 @@ from jev_plugin.results.query import Query
 from jev_plugin.results.reopening import AnySource, source_again
 from jev_plugin.results.run_table import run_table
 from jev_plugin.results.stored_run import RUN_PREFIX, StoredRun
-from jev_plugin.results.summary import EXCERPT, question_summary
+from jev_plugin.results.summary import question_summaries
 from jev_plugin.results.writing import found_columns, write_groups, write_items, write_review_sheet
 
 _MOST_QUESTIONS_SUMMARISED = 24
@@ -101,11 +102,12 @@ class Run:
         text, tally = stored.details.text, stored.tally
         names = stored.names[:_MOST_QUESTIONS_SUMMARISED] if tally.counts.judged else []
         top = self.top if top is None else MapOptions(top=top).top
-        lister, matching = Lister(stored, EXCERPT), Matching.of(stored)
+        matching = Matching.of(stored)
         return RunSummary(
             run_id=self.id,
             status=stored.status,
             counts=tally.counts,
+            group_count=stored.details.group_count,
             cost_usd=stored.call.cost_usd,
             possibly_billed_usd=self.possibly_billed_usd,
             model=stored.call.resolved_model,
@@ -119,7 +121,7 @@ class Run:
             out=self.out,
             warnings=self.warnings if stored.status == self.status else stored.status_warnings(),
             matches=matching.summary(top) if matching else None,
-            summary={name: question_summary(stored, lister, index, top) for index, name in enumerate(names)},
+            summary=question_summaries(stored, len(names), top),
             questions_not_shown=len(stored.names) - len(names) if names else 0,
         )
 
@@ -129,6 +131,10 @@ class Run:
         old = self._open_run(given.changed_from.removeprefix(RUN_PREFIX)) if given.changed_from else None
         query = Query(stored, given, lambda: self._source_again(stored), old)
         return self._write(query, given.out) if given.out else page_of(query)
+
+    def hits(self, fail_at: float = MATCH_FROM) -> list[Hit]:
+        """Each yes of each noul, from `fail_at` up or from the question's tuned `accept`."""
+        return hits_of(self._opened.reopened(), fail_at)
 
     def export(self, path: str | os.PathLike[str]) -> str:
         """Writes every item to a .csv, .tsv, .xlsx or .jsonl file, and returns its name."""

@@ -17,7 +17,13 @@ from jev_plugin.sources.exported import NOTE, STATUS
 
 OpenSource = Callable[[], AnySource | None]
 
-_CELLS_OF_UNIT = {"file": ["path", "text"], "chunk": ["path", "text"], "hunk": ["path", "diff"]}
+_CELLS_OF_UNIT = {
+    "file": ["path", "text"],
+    "chunk": ["path", "text"],
+    "function": ["path", "name", "text"],
+    "hunk": ["path", "diff"],
+    "commit": ["message", "paths"],
+}
 
 
 def run_table(

@@ -172,6 +172,10 @@ class StoredRun:
         topic = Topic(self.call.project, self.details.wordings[index], self.details.context_hash)
         return RunQuestion(self.call.seq, index, topic)
 
+    def accepts_from(self, index: int, otherwise: float) -> float:
+        threshold = self.details.thresholds[index]
+        return otherwise if threshold is None or threshold.accept is None else threshold.accept
+
     def select(self, index: int, **terms: Any) -> Selection:
         return Selection(self.question(index), isinstance(self.questions[self.names[index]], Choice), **terms)
 

@@ -5,18 +5,28 @@ from typing import Any
 from jev_plugin.model.answers import MATCH_FROM
 from jev_plugin.model.questions import Choice, Noul, Question
 from jev_plugin.model.results import ListedItem, QuestionSummary
+from jev_plugin.model.subsets import Subset
 from jev_plugin.results.listing import Lister
+from jev_plugin.results.repeats import Repeats
 from jev_plugin.results.stored_run import StoredRun
 
-EXCERPT = 120
+_EXCERPT = 120
 _MOST_EXAMPLES = 5
 
 
-def question_summary(run: StoredRun, lister: Lister, index: int, top: int) -> QuestionSummary:
+def question_summaries(run: StoredRun, question_count: int, top: int) -> dict[str, QuestionSummary]:
+    """Items that were judged as one are listed once."""
+    repeats = Repeats.among(run, run.judged(0)) if run.details.has_repeats and question_count else None
+    lister = Lister(run, _EXCERPT, counts=repeats.counts if repeats else {})
+    firsts = repeats.firsts if repeats and repeats.counts else None
+    return {name: _summary(run, lister, firsts, index, top) for index, name in enumerate(run.names[:question_count])}
+
+
+def _summary(run: StoredRun, lister: Lister, firsts: Subset | None, index: int, top: int) -> QuestionSummary:
     question, tally = run.questions[run.names[index]], run.tally_with_labels(index)
 
     def first(limit: int, **terms: Any) -> list[ListedItem]:
-        selection = run.select(index, **terms)
+        selection = run.select(index, among=firsts, **terms)
         positions = run.store.items.positions(selection, limit) if limit else []
         return [lister.judged(position, selection) for position in positions]
 
@@ -29,8 +39,7 @@ def question_summary(run: StoredRun, lister: Lister, index: int, top: int) -> Qu
     else:
         summary.top = first(top, order="top")
     if isinstance(question, Noul):
-        threshold = run.details.thresholds[index]
-        summary.match_from = MATCH_FROM if threshold is None or threshold.accept is None else threshold.accept
+        summary.match_from = run.accepts_from(index, MATCH_FROM)
         summary.matched = run.store.items.count(run.select(index, least=summary.match_from))
     if tally.uncertain:
         summary.least_certain = first(_MOST_EXAMPLES, only="uncertain", order="uncertain")

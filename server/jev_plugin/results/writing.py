@@ -19,6 +19,8 @@ from jev_plugin.results.review_sheet import MAX_ROWS, USUAL_ROWS, review_sheet
 from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.store.outputs import Contents
 
+_FACTS_OF_A_COMMIT = ("commit", "author", "date")
+
 
 def write_groups(query: Query, output: Output) -> Page:
     page, question = page_of(query), query.question
@@ -57,7 +59,7 @@ def write_items(query: Query, source: AnySource | None, output: Output) -> Page:
         only += ~run.judged(query.index)  # sorting loses no row
 
     results = ItemResults(run, query.selection)
-    extras = ExtraColumns(run, found_columns(run, query.thresholds) | _changes_column(query))
+    extras = ExtraColumns(run, found_columns(run, query.thresholds) | _columns_of_query(query))
     columns = ExportColumns(run, source, extras, results.notes, options.columns)
     has_every_item = (only is None or len(only) == run.size) and run.status == "complete" and not run.details.is_sample
     contents = _contents(run, only, judged, complete=has_every_item and source is not None and not options.columns)
@@ -73,11 +75,21 @@ def write_items(query: Query, source: AnySource | None, output: Output) -> Page:
 
 def found_columns(run: StoredRun, thresholds: Mapping[int, float] = {}) -> dict[str, Sequence[Any]]:
     matching = Matching.of(run, thresholds)
-    return dict(matching.columns()) if matching else {}
+    columns: dict[str, Sequence[Any]] = dict(matching.columns()) if matching else {}
+    if run.details.unit in ("hunk", "commit"):
+        # What is known of a commit is not sent, so it is no part of the item.
+        known = [name for name in _FACTS_OF_A_COMMIT if name in run.kept_columns]
+        columns |= {f"jev_{name}": list(run.kept_column(name).keys()) for name in known}
+    return columns
 
 
-def _changes_column(query: Query) -> dict[str, Sequence[Any]]:
-    return {f"jev_{query.run.names[query.index]}_was": query.comparison.cells()} if query.comparison else {}
+def _columns_of_query(query: Query) -> dict[str, Sequence[Any]]:
+    columns: dict[str, Sequence[Any]] = {}
+    if query.comparison:
+        columns[f"jev_{query.run.names[query.index]}_was"] = query.comparison.cells()
+    if query.repeats:
+        columns["jev_count"] = [query.repeats.counts.get(position, 1) for position in range(query.run.size)]
+    return columns
 
 
 def _contents(run: StoredRun, only: Sequence[int] | None, judged: int, *, complete: bool) -> Contents:

@@ -29,7 +29,7 @@ def labels_of_export(name: str, rows: Iterable[TableRow], run: StoredRun, by: st
             given.add_fault(row.line, row.fault or "A line must have state and expected.")
             continue
         item = dig(row.value, "state", "item")
-        is_comparable = run.details.unit not in ("file", "chunk") or isinstance(dig(item, "path"), str)
+        is_comparable = run.details.unit not in ("file", "chunk", "function") or isinstance(dig(item, "path"), str)
         position = positions.get(run.store.db.fingerprint(subject_of(encode(item)))) if is_comparable else None
         if position is None or not row.value["expected"].keys() & run.questions.keys():
             elsewhere += 1

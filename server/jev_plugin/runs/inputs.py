@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from jev_plugin.errors import invalid, listed
+from jev_plugin.errors import NothingToJudge, invalid, listed
 from jev_plugin.model.column_table import ColumnTable
 from jev_plugin.model.conditions import Condition, matches
 from jev_plugin.model.items import NOT_SELECTED, Header, SourceSpec
@@ -51,7 +51,7 @@ class Input:
             found = matches(self.conditions, self.parent_table or table)
             if not judgeable & found.items:
                 why = " ".join(found.warnings) or "Each condition is met by some item, but none meets them all."
-                raise invalid(f"where leaves nothing to judge. {why}")
+                raise NothingToJudge(f"where leaves nothing to judge. {why}")
             self.warnings.extend(found.warnings)
             left_out[NOT_SELECTED] = judgeable & ~found.items
         return {reason: items for reason, items in left_out.items() if items}
@@ -78,12 +78,17 @@ class InputOpener:
     def _of_files_or_items(self, paths: Sequence[str], items: Sequence[Any] | None, most_tokens: int) -> Input:
         options, header = self.options, _header_of(self.options.header)
         stdin = self.stdin if "-" in paths else None
-        spec = SourceSpec(paths, items, stdin, options.unit, options.fields or [], header, options.encoding)
+        spec = SourceSpec(
+            paths, items, stdin, options.unit, options.fields or [], header, options.encoding, options.split
+        )
         if self.fields_of_set and not options.fields and has_columns(self.workspace, spec):
             spec = replace(spec, fields=self.fields_of_set)
         spec = replace(spec, may_lack_fields=options.against is not None)
         source = Source(self.workspace, spec, self.masker, most_tokens, self.never_read)
-        return Input(source, RunOptions(list(paths), spec.unit, list(spec.fields), header, encoding=spec.encoding))
+        return Input(
+            source,
+            RunOptions(list(paths), spec.unit, list(spec.fields), header, encoding=spec.encoding, split=spec.split),
+        )
 
     def _of_run(self, parent: StoredRun, most_tokens: int) -> Input:
         """The columns that were held back from the parent stay held back, unless `fields` names them."""
@@ -93,6 +98,7 @@ class InputOpener:
         differs = {
             "unit": options.unit not in ("auto", parent.details.unit),
             "header": options.header is not True and _header_of(options.header) != text.options.header,
+            "split": options.split not in (None, text.options.split),
             "encoding": options.encoding not in (None, text.options.encoding),
         }
         if fixed := [name for name in differs if differs[name]]:

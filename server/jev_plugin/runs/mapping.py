@@ -15,12 +15,11 @@ from jev_plugin.answering.jobs import Caller, Job
 from jev_plugin.answering.requests import RequestBuilder
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import Json, encode
-from jev_plugin.model.checks import check_state
 from jev_plugin.model.column_table import ColumnTable
 from jev_plugin.model.items import NOT_SAMPLED, Item
 from jev_plugin.model.options import MapOptions
 from jev_plugin.model.questions import questions_to_json
-from jev_plugin.model.results import DryRun, Layout, Tally, dollars
+from jev_plugin.model.results import DryRun, Layout, ListedItem, Tally, dollars
 from jev_plugin.model.subjects import subject_finder
 from jev_plugin.model.thresholds import drift_warnings
 from jev_plugin.privacy.masking import Masker
@@ -33,7 +32,9 @@ from jev_plugin.results.outputs import Output
 from jev_plugin.results.run import Making, Run
 from jev_plugin.results.stored_run import StoredRun, Unstored
 from jev_plugin.runs.background import for_each_in_thread
+from jev_plugin.runs.context import context_of
 from jev_plugin.runs.finishing import Finisher
+from jev_plugin.runs.grouping import commonest_groups, group_items
 from jev_plugin.runs.inputs import InputOpener, paths_of
 from jev_plugin.runs.kept_columns import blocks_to_keep
 from jev_plugin.runs.pairing import open_input
@@ -78,9 +79,8 @@ class MapJob:
         questions = _ANY_QUESTION if self._has_no_questions else options.questions
         self._asked = questions_or_set(workspace, questions, options.set)
         self._thresholds = [self._asked.thresholds.get(name) for name in self._asked.questions]
-        context = self._asked.context if options.context in (None, "") else options.context
-        self._context = None if context is None else check_state(context, "context")
-        self._builder = RequestBuilder(self._asked.questions, masker, of_items=True, context=self._context)
+        self._context = context_of(options, self._asked, workspace, open_run)
+        self._builder = RequestBuilder(self._asked.questions, masker, of_items=True, context=self._context.value)
 
         model = answerer.endpoint.model_name(options.model or self._asked.model)
         self._job = Job("map", caller, model, options.cache, options.max_cost_usd)
@@ -99,7 +99,7 @@ class MapJob:
         plan = await pipeline.plan()
         estimate = await pipeline.estimate(plan)
         warnings = ["No questions were given, so this prices one short example."] if self._has_no_questions else []
-        warnings += self._input.warnings
+        warnings += self._context.warnings + self._input.warnings
         try:
             self._answerer.budget.check_run(self._job, estimate.cost_usd)
         except JevError as error:
@@ -123,6 +123,8 @@ class MapJob:
             skipped=tally.skipped,
             warnings=warnings,
             request=self._one_request(plan),
+            group_count=len(wanted.texts) if self._options.group else None,
+            groups=await asyncio.to_thread(self._commonest_groups, prepared, wanted),
         )
 
     async def run(self, progress: Progress | None) -> Run:
@@ -144,7 +146,7 @@ class MapJob:
             prepared, wanted, pipeline = await self._prepare(cells)
             plan = await pipeline.plan()
             await pipeline.admit(plan)
-            details = self._details(pipeline.layout, prepared)
+            details = self._details(pipeline.layout, prepared, wanted)
             item_count = wanted.item_count + len(prepared.skipped_at) + len(prepared.fault_at)
             await self._keep(recording, details, wanted, cells, item_count)
             finisher = await self._judge(recording, prepared, wanted, pipeline, plan)
@@ -188,6 +190,8 @@ class MapJob:
     def _choose(self, prepared: Prepared, cells: Cells | None) -> Wanted:
         table = cells.table() if cells else ColumnTable(len(prepared.refs), {})
         prepared.left_out |= self._input.left_out(table, prepared.judgeable())
+        if self._options.group:
+            group_items(prepared, prepared.judgeable())
         if self._input.limit:
             judgeable = prepared.judgeable()
             prepared.left_out[NOT_SAMPLED] = judgeable & ~spread_sample(judgeable, self._input.limit)
@@ -240,7 +244,7 @@ class MapJob:
     def _finisher(self, run: int, prepared: Prepared, wanted: Wanted) -> Finisher:
         return Finisher(run, prepared, wanted, self._builder.questions, self._thresholds)
 
-    def _details(self, layout: Layout, prepared: Prepared) -> RunDetails:
+    def _details(self, layout: Layout, prepared: Prepared, wanted: Wanted) -> RunDetails:
         options, source, store = self._options, self._source, self._store
         description, columns = source.describe(), source.masked(source.columns)
         has_masked_columns = columns != source.columns
@@ -277,6 +281,8 @@ class MapJob:
             ),
             separator=source.separator,
             population=store.db.fingerprint(prepared.digest()).hex(),
+            has_repeats=wanted.has_repeats,
+            group_count=len(wanted.texts) if options.group else None,
             parent=parent.call.seq if parent else None,
         )
 
@@ -291,8 +297,8 @@ class MapJob:
 
         is_same_as_single = layout.check is not None and layout.check.verdict == "agrees"
         layout_name = None if is_same_as_single else layout.used
-        run.warnings += drift_warnings(asked.thresholds, asked.questions, self._context, job.version, layout_name)
-        run.warnings += self._input.warnings
+        run.warnings += drift_warnings(asked.thresholds, asked.questions, self._context.value, job.version, layout_name)
+        run.warnings += self._context.warnings + self._input.warnings
         run.warnings += stored.stranded_label_warnings()
         if self._options.against is not None and not Matching.of(stored):
             run.warnings.append("There are no best partners without a noul. Add one that asks if a pair is the same.")
@@ -302,6 +308,13 @@ class MapJob:
             except JevError as error:
                 run.warnings.append(f"out was not written. {error.message}")
         return run
+
+    def _commonest_groups(self, prepared: Prepared, wanted: Wanted) -> list[ListedItem]:
+        return (
+            commonest_groups(prepared, wanted.items, self._options.top, self._source.unit)
+            if self._options.group
+            else []
+        )
 
     def _one_request(self, plan: Plan) -> Json | None:
         text = next(chain(plan.missing, plan.cached), None)

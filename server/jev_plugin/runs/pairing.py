@@ -15,7 +15,7 @@ from jev_plugin.model.declaration import declared
 from jev_plugin.model.items import MAX_ITEMS, NO_CANDIDATE, NOT_PAIRED, NOT_SAMPLED
 from jev_plugin.model.options import MapOptions
 from jev_plugin.model.subsets import Subset
-from jev_plugin.results.listing import without_id
+from jev_plugin.results.excerpts import without_id
 from jev_plugin.runs.inputs import Input, InputOpener, LeftOut, paths_of
 from jev_plugin.runs.prepared import spread_sample
 from jev_plugin.runs.python_rows import Rows

@@ -19,6 +19,7 @@ from jev_plugin.model.subsets import Subset
 from jev_plugin.model.tokens import STATE_LIMIT
 from jev_plugin.runs.refs import Refs
 from jev_plugin.runs.texts import Texts
+from jev_plugin.sets.shared_context import too_large_context
 
 T = TypeVar("T")
 
@@ -112,6 +113,10 @@ class Wanted:
                 else:
                     self._later_positions[number].append(position)
 
+    @property
+    def has_repeats(self) -> bool:
+        return bool(self._later_positions)
+
     def positions_of(self, texts: Sequence[int]) -> list[tuple[int, int]]:
         """Each item that holds one of these texts, as its position and the text's index in `texts`."""
         found = [(self._first_position[text], index) for index, text in enumerate(texts)]
@@ -141,10 +146,10 @@ def best_chunks(answers_by_chunk: Sequence[Sequence[Answer]]) -> list[int]:
 
 def largest_item_tokens(builder: RequestBuilder, version: str) -> int:
     room = _SAFE_STATE_TOKENS - builder.shared_tokens - builder.longest_question_tokens
+    if room < _SMALLEST_ITEM_TOKENS and builder.shared_tokens > builder.longest_question_tokens:
+        raise too_large_context(f"about {builder.shared_tokens:,}")
     if room < _SMALLEST_ITEM_TOKENS:
         raise JevError(
-            "too_large",
-            f"The context and the longest question leave no room for an item within {STATE_LIMIT:,} tokens. "
-            "Shorten them.",
+            "too_large", f"The longest question leaves no room for an item within {STATE_LIMIT:,} tokens. Shorten it."
         )
     return room if is_jev(version) else min(room, _OTHER_MODEL_ITEM_TOKENS)

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,13 @@ from jev_plugin.model.checks import check_questions
 from jev_plugin.model.questions import Questions
 from jev_plugin.model.thresholds import Threshold, Thresholds
 from jev_plugin.privacy.workspace import Workspace
+from jev_plugin.sets.shared_context import read_context, refuse_name_as_context
 from jev_plugin.sources.documents import Document
 
 SETS_FOLDER = Path(".jev", "questions")
 _ITEM = re.compile(r"`item\b")
 _SUFFIXES = (".yaml", ".yml", ".json")
-_KEYS = ("description", "questions", "context", "fields", "model", "thresholds")
+_KEYS = ("description", "questions", "context", "context_source", "fields", "model", "thresholds")
 _PROBABILITY_KEYS = ("accept", "reject", "precision", "recall", "confidence")
 _THRESHOLD_KEYS = (*_PROBABILITY_KEYS, "n", "model", "wording", "layout", "checksum")
 
@@ -30,6 +31,8 @@ class QuestionSet:
     model: str | None = None
     thresholds: Thresholds = field(default_factory=dict)
     path: Path | None = None
+    context_source: tuple[str, ...] = ()  # `load_set` reads it into `context`
+    warnings: tuple[str, ...] = ()
 
     @property
     def speaks_of_items(self) -> bool:
@@ -46,7 +49,19 @@ def questions_or_set(workspace: Workspace, questions: Any, name: str | None) -> 
 def load_set(workspace: Workspace, name: str) -> QuestionSet:
     """By its name, or by the path of its file."""
     path = workspace.readable_file(name if name.lower().endswith(_SUFFIXES) else _find(workspace, name))
-    return read_set(Document.read(workspace, path), path)
+    found = read_set(Document.read(workspace, path), path)
+    if not found.context_source:
+        refuse_name_as_context(workspace, found.context)
+        return found
+    # A saved set means the same files from whichever subfolder it is used.
+    is_saved = path.parent.parts[-len(SETS_FOLDER.parts) :] == SETS_FOLDER.parts
+    start = (
+        workspace.starting_from(path.parents[len(SETS_FOLDER.parts)])
+        if is_saved and not workspace.confined
+        else workspace
+    )
+    context = read_context(start, found.context_source)
+    return replace(found, context=context.value, warnings=tuple(context.warnings))
 
 
 def read_set(document: Document, path: Path) -> QuestionSet:
@@ -93,7 +108,19 @@ def _checked(content: Any, path: Path) -> QuestionSet:
     if not isinstance(thresholds, dict):
         raise invalid("thresholds must map question ids to {accept: 0.7, reject: 0.3}.")
     tuned = {name: _threshold(name, values, questions) for name, values in thresholds.items()}
-    return QuestionSet(questions, keyed.get("context"), tuple(fields), keyed.get("model"), tuned, path)
+    return QuestionSet(
+        questions, keyed.get("context"), tuple(fields), keyed.get("model"), tuned, path, _context_source(keyed)
+    )
+
+
+def _context_source(keyed: Json) -> tuple[str, ...]:
+    given = keyed.get("context_source") or []
+    paths = [given] if isinstance(given, str) else given
+    if not isinstance(paths, list) or not all(isinstance(path, str) for path in paths):
+        raise invalid("context_source must be a path, a glob or a list of them.")
+    if paths and keyed.get("context"):
+        raise invalid("it has both context and context_source. Keep one.")
+    return tuple(paths)
 
 
 def _threshold(name: str, values: Any, questions: Questions) -> Threshold:

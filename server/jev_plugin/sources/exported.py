@@ -110,7 +110,7 @@ def _as_first_sent(ref: str, item: Any) -> Any:
     """A line, a file and a hunk are not trimmed as a row is. None for a row."""
     if isinstance(item, str):
         return without_colour(item).strip() if _REF_OF_A_LINE.search(ref) else None
-    if isinstance(item, dict) and list(item) in (["path", "text"], ["path", "diff"]):
+    if isinstance(item, dict) and list(item) in (["path", "text"], ["path", "name", "text"], ["path", "diff"]):
         is_of_that_path = ref == item["path"] or ref.startswith(f"{item['path']}:")
         return item if is_of_that_path else None
     return None

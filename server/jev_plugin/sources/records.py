@@ -24,7 +24,7 @@ class Record(Struct, gc=False):
     row: Any = None  # all of its cells, if only some are sent
     paths: tuple[str, ...] = ()  # the other files that it quotes, as a hunk does
     pieces: tuple[Any, ...] = ()  # of a record that has been cut already; `content` is then the first
-    labels: dict[str, str] | None = None  # facts that are listed and exported, but not sent
+    facts: dict[str, str] | None = None  # they are listed and exported, but not sent
 
 
 Batches = Iterator[list[Record]]

@@ -1,6 +1,7 @@
 """What a map reads: locations give documents, readers give records, and the shared stage gives items."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -17,9 +18,10 @@ from jev_plugin.sources.exported import as_first_mapped, without_answers
 from jev_plugin.sources.locations import Located, Locations, Unread
 from jev_plugin.sources.readers import read_records, read_table
 from jev_plugin.sources.records import BATCH_SIZE, Batches, Record
+from jev_plugin.sources.stage.code import in_chunks, in_functions
 from jev_plugin.sources.stage.items import items_of
 from jev_plugin.sources.stage.rows import columns_to_send, names_in, row_records, select_cells
-from jev_plugin.sources.stage.texts import in_chunks, with_line_content, without_blank_lines
+from jev_plugin.sources.stage.texts import with_line_content, without_blank_lines, without_private_keys
 from jev_plugin.sources.stage.withholding import unsafe_as_text, without_withheld_paths
 from jev_plugin.sources.tables import Table, TableRow
 from jev_plugin.sources.units import choose_unit, has_columns
@@ -81,6 +83,9 @@ class Source:
             raise invalid(
                 f"fields chooses a table's columns, but the unit here is {self.unit}. Drop fields, or set unit to row."
             )
+        if spec.split is not None and self.unit != "event":
+            raise invalid(f"split says where an event starts, but the unit here is {self.unit}. Drop split or unit.")
+        self._event_start = _start_pattern(spec.split)
         self.fields = spec.fields
         self._encoding = spec.encoding and known_encoding(spec.encoding)
         self._workspace = workspace
@@ -94,6 +99,10 @@ class Source:
         """Batches of items, masked and ready to be sent."""
         batches = self._records(for_sending=True)
         return items_of(batches, self._masker, self._most_tokens, numbered=self.unit == "file", with_cells=with_cells)
+
+    def records(self) -> Iterator[Record]:
+        """Each with what is to be sent of it, whole and not yet masked."""
+        return chain.from_iterable(self._records(for_sending=True))
 
     def values(self) -> Iterator[list[tuple[str, Any]]]:
         """Batches of each item's ref and the user's own, unmasked value, in the order of `items`."""
@@ -243,9 +252,15 @@ class Source:
         batches = read_records(document, self.unit)
         if self.unit == "line":
             return without_blank_lines(with_line_content(batches, self._masker) if for_sending else batches)
-        if self.unit == "chunk":
+        if self.unit == "event":
+            from jev_plugin.sources.stage.events import in_events
+
+            lines = without_private_keys(batches, self._masker) if for_sending else batches
+            return in_events(lines, document.name, self._event_start)
+        if self.unit in ("chunk", "function"):
             # Masks decide where chunks are cut, so even their refs need them.
-            return in_chunks(batches, self._masker if for_sending else self._masker.uncounted(), self._most_tokens)
+            cut = in_chunks if self.unit == "chunk" else in_functions
+            return cut(batches, self._masker if for_sending else self._masker.uncounted(), self._most_tokens)
         return batches
 
     def _rows(self, document: Document, found: _Findings, for_sending: bool) -> Batches:
@@ -268,6 +283,13 @@ class Source:
                 found.keep_unsent_cells(records, rows, is_grid=table.is_grid)
             yield records
         found.notes |= dict.fromkeys(f"{document.name}: {note}" for note in table.notes)
+
+
+def _start_pattern(split: str | None) -> re.Pattern[str] | None:
+    try:
+        return None if split is None else re.compile(split)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise invalid(f"split is not a regular expression: {error}. Write one such as ^ERROR.") from None
 
 
 def _separator_for_export(document: Document, table: Table) -> str | None:

@@ -52,6 +52,8 @@ def _unit_with_git(workspace: Workspace, spec: SourceSpec, names: list[str]) -> 
 def _unit_of_files(workspace: Workspace, spec: SourceSpec, names: list[str]) -> str:
     if spec.unit != "auto":
         return spec.unit
+    if spec.split is not None:
+        return "event"
     if spec.fields:
         return "row"
     if spec.stdin is not None:

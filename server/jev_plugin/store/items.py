@@ -126,6 +126,7 @@ _FACTS = {
     "value as text": "CAST(value AS TEXT)",
     "gate": "gate",
     "subject": "hex(subject)",
+    "whole text": "iif(chunk IS NULL, hex(text_hash), position)",  # an item in chunks is like no other
     "decision at threshold": "value >= :threshold",
     "confidence of noul": f"CAST(max(value, 1 - value) * {CONFIDENCE_STEPS} + 0.5 AS INTEGER)",
     "confidence of choice": f"CAST(value * {CONFIDENCE_STEPS} + 0.5 AS INTEGER)",

@@ -32,6 +32,7 @@ class RunOptions(msgspec.Struct):
     layout: str = "auto"
     max_cost_usd: float | None = None
     encoding: str | None = None
+    split: str | None = None
     folder: str | None = None  # where `paths` start, if they came from a run that was made elsewhere
     against: "RunOptions | None" = None  # None also if the source was paired with itself
 
@@ -66,6 +67,8 @@ class RunDetails(msgspec.Struct):
     text: RunText | None = None
     separator: str | None = None  # if the source is CSV
     population: str | None = None  # the same for runs whose items have the same texts at the same positions
+    has_repeats: bool = True  # whether any two items were judged as one; earlier formats did not say
+    group_count: int | None = None  # if the map had `group`
     parent: int | None = None  # the run whose items these are, at the same positions
 
 

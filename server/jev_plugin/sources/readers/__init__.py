@@ -58,9 +58,11 @@ FILE_FORMATS = (PDF, WORD, NOTEBOOK)
 TEXT_UNITS = {
     "line": TextUnit("lines", (".log", ".txt")),
     "hunk": TextUnit("diffs", (".diff", ".patch")),
+    "event": TextUnit("lines"),  # joined later, once each line has lost its share of a private key
     "commit": TextUnit("commits"),
     "file": TextUnit("files"),
     "chunk": TextUnit("files"),  # cut later, because a secret must be masked before the text is cut
+    "function": TextUnit("files"),
 }
 
 TABLE_SUFFIXES = tuple(suffix for each in TABLE_FORMATS for suffix in each.suffixes)
@@ -75,7 +77,7 @@ def read_table(document: Document, fields: Sequence[str] = (), *, header: Header
 
 def read_records(document: Document, unit: str) -> Batches:
     if file_format := _first_fit(document, FILE_FORMATS):
-        if unit not in ("file", "chunk"):
+        if unit not in ("file", "chunk", "function"):
             raise invalid(f"{document.name} has no {unit}s to judge. Set unit to file or chunk.")
         return iter([[_reader(file_format.module).read_file(document)]])
     if document.data.startswith(_NEVER_TEXT):

@@ -25,10 +25,10 @@ def read_records(document: Document) -> Batches:
 
 
 def _record(commit: Commit) -> Record:
-    labels = {"commit": commit.short_hash, "author": commit.author, "date": commit.date}
+    facts = {"commit": commit.short_hash, "author": commit.author, "date": commit.date}
     if commit.skipped:
-        return Record(commit.short_hash, skipped=commit.skipped, labels=labels)
+        return Record(commit.short_hash, skipped=commit.skipped, facts=facts)
     rest = len(commit.paths) - _MOST_PATHS
     paths = commit.paths[:_MOST_PATHS] + ([f"… and {rest:,} more"] if rest > 0 else [])
     content = {"message": commit.message, "paths": paths}
-    return Record(commit.short_hash, content, content, labels=labels)
+    return Record(commit.short_hash, content, content, facts=facts)

@@ -41,12 +41,12 @@ def read_records(document: Document) -> Batches:
         uses[hunk.ref] += 1
         ref = nth_ref(hunk.ref, uses[hunk.ref])  # a series of commits can change a place twice
         paths = (hunk.path, hunk.old_path)
-        labels = {"commit": hunk.commit} if hunk.commit else None
+        facts = {"commit": hunk.commit} if hunk.commit else None
         if hunk.text:
             change = {"path": hunk.path, "diff": hunk.text}
-            yield [Record(ref, change, change, paths=paths, labels=labels)]
+            yield [Record(ref, change, change, paths=paths, facts=facts)]
         else:
-            yield [Record(ref, skipped=_BINARY if hunk.is_binary else "no text changes", paths=paths, labels=labels)]
+            yield [Record(ref, skipped=_BINARY if hunk.is_binary else "no text changes", paths=paths, facts=facts)]
 
 
 def read_hunks(document: Document) -> Iterator[Hunk]:

@@ -65,6 +65,8 @@ def _add_cells(items: list[Item], records: list[Record], suspects: set[int], mas
     for item, record, row in zip(items, records, rows, strict=True):
         if item.parts or record.row is not None:
             item.cells = row if isinstance(row, dict) else {ALL_TEXT: row}
+            if record.facts:
+                item.cells = item.cells | masker.fork().content(record.facts)
 
 
 def _encoded(batches: Batches) -> Iterator[tuple[list[Record], list[str]]]:

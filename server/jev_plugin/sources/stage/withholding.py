@@ -29,7 +29,7 @@ def unsafe_as_text(document: Document, workspace: Workspace) -> str | None:
 def _unless_withheld(record: Record, workspace: Workspace) -> Record:
     for path in record.paths:
         if reason := workspace.withheld(workspace.root / path):
-            return Record(record.ref, skipped=reason, labels=record.labels)
+            return Record(record.ref, skipped=reason, facts=record.facts)
     return record
 
 

@@ -27,7 +27,7 @@ _RULES = {
 
 
 def _jobs(code, tests):
-    find = {"source": [code, f"!{tests}"], "unit": "function", "top": 20}
+    find = {"source": [code, f"!{tests}"], "unit": "function", "top": 15}
     log = {"source": "real.log", "questions": {"fails": _noul("Does `item` report a failed login?")}}
     return {
         "Find code by behaviour": find | {"questions": {"match": _noul("Does `item` retry a failed request?")}},

@@ -196,8 +196,11 @@ class StoredRun:
         if self._ignores_labels:
             return []
         if index not in self._labelled:
-            self._labelled[index] = self.store.items.labelled(self.question(index))
+            self._labelled[index] = self.labelled_now(index)
         return self._labelled[index]
+
+    def labelled_now(self, index: int) -> list[StoredAnswer]:
+        return self.store.items.labelled(self.question(index), is_finished=self.status != "running")
 
     def facts(self, index: int, fact: str, absent: Any = None) -> list[Any]:
         return self.store.items.facts(self.question(index), fact, self.size, absent=absent)

@@ -46,7 +46,7 @@ def accuracy_of_run(run: StoredRun) -> Accuracy:
     groups = []
     for index, name in enumerate(run.names):
         question = run.question(index)
-        decisions = {answer.subject: answer.decision for answer in run.store.items.labelled(question)}
+        decisions = {answer.subject: answer.decision for answer in run.labelled_now(index)}
         labels = run.store.labels.of_topic(question.topic)
         groups.append(
             [

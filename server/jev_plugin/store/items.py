@@ -40,6 +40,7 @@ _PRIME = 2_147_483_579
 _STEPPED = f"((answers.position * 1327217885 + :seed) % {_PRIME})"
 _SHUFFLED = f"{_STEPPED} * {_STEPPED} % {_PRIME} * {_STEPPED} % {_PRIME}"
 CONFIDENCE_STEPS = 100
+_MOST_REMEMBERED = 64
 
 
 class ItemRows(msgspec.Struct):
@@ -139,6 +140,7 @@ class Items:
     def __init__(self, db: Database, *, keeps_text: bool) -> None:
         self._db = db
         self._keeps_text = keeps_text
+        self._labelled_positions: dict[RunQuestion, tuple[frozenset[bytes], list[int]]] = {}
 
     def add(self, rows: ItemRows) -> None:
         if self._keeps_text:
@@ -202,14 +204,22 @@ class Items:
         sql = f"SELECT {_ANSWER_COLUMNS} FROM {_WITH_LABELS} AND answers.position = :position"
         return StoredAnswer(*self._db.rows(sql, question.parameters(position=position))[0])
 
-    def labelled(self, question: RunQuestion) -> list[StoredAnswer]:
+    def labelled(self, question: RunQuestion, *, is_finished: bool) -> list[StoredAnswer]:
         """The answers whose text has a label, or has been marked wrong."""
-        topic = "project = :project AND wording = :wording AND context = :context"
-        if not self._db.value(f"SELECT 1 FROM labels WHERE {topic} LIMIT 1", question.parameters()):
+        labelled = "SELECT subject FROM labels WHERE project = :project AND wording = :wording AND context = :context"
+        subjects = frozenset(self._db.values(labelled, question.parameters()))
+        if not subjects:
             return []
-        sql = f"""SELECT {_ANSWER_COLUMNS} FROM {_WITH_LABELS}
-                  AND answers.subject IN (SELECT subject FROM labels WHERE {topic})"""
-        return [StoredAnswer(*row) for row in self._db.rows(sql, question.parameters())]
+        # Finding them reads all the answers, so it is done again only once other texts have labels.
+        found_for, positions = self._labelled_positions.get(question, (None, []))
+        if found_for != subjects:
+            sql = f"SELECT position FROM run_answers WHERE run = :run AND question = :question AND subject IN ({labelled})"
+            positions = self._db.values(sql, question.parameters())
+            if len(self._labelled_positions) >= _MOST_REMEMBERED:
+                self._labelled_positions.clear()
+            if is_finished:
+                self._labelled_positions[question] = (subjects, positions)
+        return [answer for answer in self.answers_at(question, positions).values() if answer.author]
 
     def text(self, text_hash: bytes) -> str | None:
         body: str | None = self._db.value("SELECT body FROM item_texts WHERE hash = ?", [text_hash])

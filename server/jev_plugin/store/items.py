@@ -213,7 +213,8 @@ class Items:
         # Finding them reads all the answers, so it is done again only once other texts have labels.
         found_for, positions = self._labelled_positions.get(question, (None, []))
         if found_for != subjects:
-            sql = f"SELECT position FROM run_answers WHERE run = :run AND question = :question AND subject IN ({labelled})"
+            sql = f"""SELECT position FROM run_answers
+                      WHERE run = :run AND question = :question AND subject IN ({labelled})"""
             positions = self._db.values(sql, question.parameters())
             if len(self._labelled_positions) >= _MOST_REMEMBERED:
                 self._labelled_positions.clear()

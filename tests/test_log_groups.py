@@ -82,6 +82,37 @@ def test_each_http_status_has_its_own_key(form):
         ("FAILED test_case_{}", "1", "2"),
         ("2024-01-02 10:00:00 {} done", "INFO", "WARN"),
         ("key [{} 1]", "password", "token"),
+        ("connect to db:{}", "5432", "3306"),
+        ("connect to db-1:{}", "22", "80"),
+        ("connect to worker:{}", "8080", "9090"),
+        ("connect to localhost:{}", "50051", "50052"),
+        ("db:{} failed", "5432", "3306"),
+        ("Listening on :{}", "8080", "9090"),
+        ("Listening on {}", "8080", "9090"),
+        ("Listening on port {}", "50051", "50052"),
+        ("opened {}/tcp", "8080", "9090"),
+        ("Version={}", "4.0.0.0", "2.0.0.0"),
+        ("version {}", "10.12.4.1", "10.12.4.2"),
+        ("api-version={}", "2023-05-15", "2024-02-01"),
+        ("Chrome/{}", "120.0.1.5", "119.0.1.5"),
+        ("Newtonsoft.Json {}", "13.0.0.0", "12.0.0.0"),
+        ("Package~amd64~~{}", "6.1.1.2", "6.1.1.3"),
+        ("Ubuntu {}", "22.04", "18.04"),
+        ("Python {} failed", "3.9", "3.12"),
+        ("node {}", "18.4", "20.1"),
+        ("SQL Server {}", "2019", "2022"),
+        ("build {}", "19045.3803", "22621.2861"),
+        ("Windows event {}", "4624", "4625"),
+        ("event {} failed", "4624", "4625"),
+        ("Event ID {}", "4624", "4625"),
+        ("SQLSTATE[HY000] [{}]", "2002", "1045"),
+        ("SQLSTATE[HY000] [{}]: refused", "2002", "1045"),
+        ("Integrity constraint violation: {}", "1062", "1452"),
+        ("{} (HY000): refused", "2002", "1045"),
+        ("139238 ORA-{} db error 1077810262 1 failed", "00942", "01017"),
+        ("error {}", "1073807364", "1073741845"),
+        ("4242 app exit status {} 3 times", "1073807364", "1073741845"),
+        ("139238 switch error 1077810262 {} expired", "1", "2"),
     ],
 )
 def test_codes_and_meanings_stay_apart(form, one, other):
@@ -115,6 +146,17 @@ def test_codes_and_meanings_stay_apart(form, one, other):
         ('"GET /x HTTP/1.1" 200 {}', "404", "18234"),
         ('{{"status":500,"duration_ms":{}}}', "200", "3.5"),
         ("login with [password {}]", "1", "200"),
+        ("{} 1 Linkerror event interval expired", "139238 switch error 1077810262", "32304 switch error 1076399082"),
+        ("{} 1 Linkerror event interval expired", "139238 switch error 1077810262", "404 switch error 1076399082"),
+        ("139238 Interconnect-{} switch_module error 1077810262 1 Linkerror event interval expired", "1N02", "0T01"),
+        ("generating core.{}", "2522", "17"),
+        ("Found child {} in slot 8", "32726", "6725"),
+        ("Running task {}", "1.0", "12.0"),
+        ("54740 node-238 node status {} 1 configured out", "1076837827", "1100784210"),
+        ("03-17 16:16:07.071 {} D ActivityManager: up", "1702 8671", "23650 23689"),
+        ("sshd(pam_unix)[{}]: up", "1234", "20885"),
+        ("error: {} unreachable", "10.0.0.1", "10.0.0.2"),
+        ("time: {}", "0.25", "1.5"),
         ("ERROR order {}\nTraceback (most recent call last):\n  File 'a.py', line 3", "17", "18"),
     ],
 )
@@ -122,7 +164,10 @@ def test_times_ids_and_measurements_do_not_matter(form, one, other):
     assert group_key(form.format(one)) == group_key(form.format(other))
 
 
-@given(st.datetimes(), st.uuids(), st.ip_addresses(v=4), st.integers(1, 10**9), st.sampled_from([200, 404, 500]))
+ADDRESSES_UNLIKE_VERSIONS = st.ip_addresses(v=4).filter(lambda address: address.packed[0] > 9 and address.packed[3] > 0)
+
+
+@given(st.datetimes(), st.uuids(), ADDRESSES_UNLIKE_VERSIONS, st.integers(1, 10**9), st.sampled_from([200, 404, 500]))
 def test_only_the_status_decides_the_key_of_a_request(moment, request, address, number, status):
     key = group_key(f"{moment.isoformat()} pid={number} {request} {address} GET /x {status} {number}ms")
     usual = "2024-01-02T10:00:00 pid=1 3ea4052c-895d-4b64-9e2d-04d64c4d94ab 10.0.0.1 GET /x {} 1ms"
@@ -140,7 +185,9 @@ def test_words_are_never_changed(text):
     assert group_key(text) == text
 
 
-@pytest.mark.parametrize("piece", ["1", "a", "a1", "1.", "1:", "1-", "1ms", "A-", "Jan ", "111111_", "\x1b[1", " "])
+@pytest.mark.parametrize(
+    "piece", ["1", "a", "a1", "1.", "1:", "1-", "1ms", "A-", "Jan ", "111111_", "\x1b[1", " ", "1 "]
+)
 def test_a_long_repetitive_text_takes_little_time(piece):
     started = time.process_time()
     group_key(piece * 100_000 + "!")

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class ScriptedModel:
-    """A turn is `(tool, input)`, or a function from the latest request to such a pair."""
+    """A turn is `(tool, input)`, a function from the latest request to such a pair, or the final text."""
 
     def __init__(self, script=()):
         self.script = list(script)
@@ -27,7 +27,9 @@ class ScriptedModel:
         block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": "done"}, "end_turn"
         if request.get("tools"):  # without them it is a side request, such as for a title
             self.requests.append(request)
-            if self.script:
+            if self.script and isinstance(self.script[0], str):
+                delta["text"] = self.script.pop(0)
+            elif self.script:
                 turn = self.script.pop(0)
                 name, given = turn(request) if callable(turn) else turn
                 block = {"type": "tool_use", "id": f"toolu_{len(self.requests)}", "name": name, "input": {}}

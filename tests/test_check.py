@@ -79,6 +79,40 @@ def test_a_label_dismisses_a_hit(cli, code):
     cli("check", "a.py", "--set", "rules")
 
 
+def test_code_that_was_skipped_exits_1_and_a_picture_does_not(cli, project, code):
+    (project / "logo.png").write_bytes(b"\x89PNG\0\0")
+    cli("check", "--set", "rules")
+    code.write_bytes(FAULTY.encode() + b"\0")
+    assert "Not checked: a.py" in cli("check", "--set", "rules", status=1).stderr
+
+
+def test_the_rules_themselves_and_a_named_credential_file_do_not_stop_a_check(cli, project):
+    save_set(project, RULES | {"description": "No print of debug output"})
+    cli("check", "--set", "rules")
+    (project / ".env.example").write_text("A=1\n", encoding="utf-8")
+    assert "credential file" in cli("check", ".env.example", "a.py", "--set", "rules").stderr
+
+
+def test_a_first_push_checks_every_file(cli, code):
+    code.write_text(FAULTY, encoding="utf-8")
+    git("commit", "-qam", "Print")
+    cli("check", "--set", "rules", status=3, PRE_COMMIT="1", PRE_COMMIT_REMOTE_NAME="origin")
+
+
+def test_a_set_whose_context_is_the_changes_passes_when_there_are_none(cli, project):
+    save_set(project, RULES | {"context_source": "git:changes"})
+    git("commit", "-qam", "Context")
+    cli("check", "a.py", "--set", "rules")
+    cli("map", "a.py", "--set", "rules", "--context-source", "a.py")
+
+
+def test_a_removed_tail_is_reported_at_the_files_last_line(cli, code):
+    code.write_text(CLEAN + "print(debug, output)\n", encoding="utf-8")
+    git("commit", "-qam", "Print")
+    code.write_text(CLEAN, encoding="utf-8")
+    assert cli("check", "--set", "rules", status=3).stdout.startswith("a.py:20:")
+
+
 def test_a_set_without_a_noul_cannot_pass(cli, api, project):
     save_set(project, {"questions": {"team": TEAM}})
     assert "needs a noul" in cli("check", "a.py", "--set", "rules", status=1).stderr

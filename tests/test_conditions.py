@@ -36,6 +36,7 @@ def cells_meeting(condition, cells):
         (["status!=closed", "status!=open"], False),
         (["status~PE"], True),
         (["item~bug"], True),
+        (["item~<<<"], False),
         (["n>9"], True),
         (["n=10.0"], True),
         (['n="10.0"'], False),

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.desk import sent
 from tests.support.installing import GIT_IDENTITY
-from tests.support.samples import write_csv
+from tests.support.samples import REFUND, write_csv
 from tests.support.session import refused
 
 BREAKS = {"breaks": {"type": "noul", "instructions": "Does `item` go against `context`?"}}
@@ -55,9 +55,16 @@ def test_a_table_and_a_run_give_lists(jev, api, project):
     write_csv(project / "t.csv", [("rule", "owner"), ("No prints", "ann")])
     jev.map(None, BREAKS, items=["x"], context_source="t.csv")
     assert _context(api) == [{"rule": "No prints", "owner": "ann"}]
-    run = jev.map("t.csv", BREAKS, fields=["rule"])
+    run = jev.map("t.csv", {"q": REFUND}, fields=["rule"])
     jev.map(None, BREAKS, items=["x"], context_source=f"run:{run['run_id']}")
     assert _context(api) == [{"rule": "No prints"}]
+
+
+def test_a_run_with_an_item_in_chunks_is_too_large_for_a_context(jev, project):
+    (project / "big.md").write_text("Keep every rule.\n" * 12_000, encoding="utf-8")
+    run = jev.map("big.md", {"q": REFUND})
+    with refused("too_large"):
+        jev.map(None, BREAKS, items=["x"], context_source=f"run:{run['run_id']}")
 
 
 @pytest.mark.parametrize("context", ["RULES.md", "docs/missing.md", "git:changes", ["RULES.md"]])

@@ -19,7 +19,15 @@ from jev_plugin.asking import ask
 from jev_plugin.config.keys import find_key
 from jev_plugin.config.settings import Settings
 from jev_plugin.errors import JevError, invalid
-from jev_plugin.model.options import AskOptions, EvalOptions, HistoryOptions, MapOptions, ReviewOptions, UsageOptions
+from jev_plugin.model.options import (
+    AskOptions,
+    EvalOptions,
+    HistoryOptions,
+    MapOptions,
+    ResultsOptions,
+    ReviewOptions,
+    UsageOptions,
+)
 from jev_plugin.model.results import AskResult, DryRun, Models, Page
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.privacy.projects import Project, find_project
@@ -151,7 +159,14 @@ class AsyncJev:
         return Run(stored, self.scope.workspace, self.new_masker(), self._open_run)
 
     async def results(self, /, run_id: str, **options: Any) -> Page:
-        """Lists, groups, estimates, compares or exports a stored run. It never calls the API."""
+        """Lists, groups, estimates, compares or exports a stored run, or lists an evaluation's cases.
+
+        It never calls the API."""
+        if isinstance(run_id, str) and run_id.startswith("eval-"):
+            from jev_plugin.evals.case_pages import page_of_cases
+
+            given = ResultsOptions.of({"run_id": run_id, **options})
+            return await self.reading(lambda: page_of_cases(self.store, self.find_call(run_id), given))
         run = await self.run(run_id)
         return await asyncio.to_thread(run.results, **options)
 

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from jev_plugin.errors import invalid
+from jev_plugin.errors import invalid, listed
 from jev_plugin.model.answers import Answer
 from jev_plugin.model.items import Item
 from jev_plugin.model.questions import Question, Questions
 
 _FAULTS_IN_A_MESSAGE = 10
+_FAULTS_BESIDE_VALUES = 3
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Case:
     expected: dict[str, Expectation]
     is_item: bool = False  # asked as a map would ask it, and not as a whole state
     context: Any = None
+    ref: str | None = None  # if it is not the line of its file
     is_representative: bool = True  # false for a review that was picked, and not drawn at random
 
 
@@ -67,7 +69,12 @@ class CaseFile:
     called_wrong: int = 0  # of those without a label
     label_columns: dict[str, str] = field(default_factory=dict)
     columns_sent: str | None = None
+    unsent_columns: list[str] = field(default_factory=list)
+    unmatched_labels: dict[str, dict[str, int]] = field(default_factory=dict)  # by question, commonest first
     notes: list[str] = field(default_factory=list)
+
+    def ref_of(self, case: Case) -> str:
+        return case.ref or f"{self.name}:{case.line}"
 
     def add(self, case: Case) -> None:
         if case.expected:
@@ -83,7 +90,20 @@ class CaseFile:
         faults = self.fault_lines()
         if not faults:
             return
-        lines = ["Nothing was run.", *faults[:_FAULTS_IN_A_MESSAGE]]
-        if len(faults) > _FAULTS_IN_A_MESSAGE:
-            lines.append(f"…and {len(faults) - _FAULTS_IN_A_MESSAGE} more; `jev eval validate` lists them all.")
+        shown = _FAULTS_BESIDE_VALUES if self.unmatched_labels else _FAULTS_IN_A_MESSAGE
+        lines = ["Nothing was run.", *unmatched_label_lines(self.unmatched_labels), *faults[:shown]]
+        if len(faults) > shown:
+            lines.append(f"…and {len(faults) - shown} more; `jev eval validate` lists them all.")
         raise invalid("\n".join(lines))
+
+
+def unmatched_label_lines(unmatched: dict[str, dict[str, int]]) -> list[str]:
+    """Wordings that share a label column mostly have the same values, which are then listed once."""
+    names_by_values: dict[str, list[str]] = {}
+    for name, counts in unmatched.items():
+        names_by_values.setdefault(listed(f"{value} ({count:,})" for value, count in counts.items()), []).append(name)
+    lines = [f"These labels are no answer of {listed(names)}: {values}." for values, names in names_by_values.items()]
+    advice = (
+        'Add options for them, or give label_map: {"value": "answer"}. null leaves a value out, and "*" is any other.'
+    )
+    return [*lines, advice] if lines else []

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from jev_plugin.cases.case import Case, CaseFile, Expectation
+from jev_plugin.cases.label_values import LabelReader
 from jev_plugin.errors import JevError, invalid, listed, unknown
 from jev_plugin.jsontext import Json, as_text, digest, encode
 from jev_plugin.model.fields import folded, match_columns
@@ -23,6 +25,7 @@ def read_case_table(
     table: Table,
     asked: QuestionSet,
     labels: Mapping[str, str],
+    label_map: Mapping[str, Any],
     fields: Sequence[str],
     masker: Masker,
     most_tokens: int,
@@ -39,6 +42,8 @@ def read_case_table(
         raise invalid(f"{name} has only label columns. Add the text to judge.")
     file = CaseFile(name, label_columns=columns, columns_sent=listed(sent), notes=table.notes)
     id_column = next((column for column in table.columns if folded(column) == "id"), None)
+    file.unsent_columns = [column for column in table.columns if column not in sent and column not in columns.values()]
+    reader = LabelReader(asked.questions, label_map)
     uses: Counter[str] = Counter()
     for row in table.rows:
         if row.fault or not isinstance(row.value, dict):
@@ -51,13 +56,13 @@ def read_case_table(
         for question, column in columns.items() if item.parts and not row.skipped else ():
             label = row.value.get(column)
             try:
-                if label is not None and as_text(label).strip():
-                    expected[question] = Expectation(
-                        (asked.questions[question].read_label(as_text(label), f"column {column}"),)
-                    )
+                text = "" if label is None else as_text(label).strip()
+                if text and (outcome := reader.read(question, text, column)) is not None:
+                    expected[question] = Expectation((outcome,))
             except JevError as error:
                 file.faults.append((row.line, error.message))
         file.add(Case(item.ref, row.line, item, asked.questions, expected, is_item=True, context=asked.context))
+    file.unmatched_labels = {name: dict(counts.most_common()) for name, counts in reader.unmatched.items()}
     return file
 
 
@@ -85,6 +90,7 @@ def _label_columns(name: str, table: Table, asked: QuestionSet, labels: Mapping[
     if not columns:
         raise invalid(
             f"No column of {name} is named after a question ({listed(asked.questions)}). Say which holds each "
-            f"question's labels, with labels (--label QUESTION=COLUMN). Columns: {listed(table.columns)}."
+            f"question's labels, with labels (--label QUESTION=COLUMN); wordings may share one. "
+            f"Columns: {listed(table.columns)}."
         )
     return columns

@@ -1,7 +1,9 @@
 """Evaluation reports as text for a person."""
 
+from jev_plugin.cases.case import unmatched_label_lines
 from jev_plugin.cli.terminal import lines, money, paragraphs, rate, table
 from jev_plugin.cli.views import remarks
+from jev_plugin.errors import shortened
 from jev_plugin.jsontext import Json, as_text
 
 _MOST_LABELS = 12
@@ -9,14 +11,19 @@ _MOST_LABELS = 12
 
 def validated(report: Json) -> str:
     unlabelled = f"; {report['unlabelled']} have no label" if report["unlabelled"] else ""
-    return lines(*report["faults"], f"{report['status']}: {report['cases']} cases{unlabelled}", *_columns(report))
+    unmatched = unmatched_label_lines(report.get("unmatched_labels", {}))
+    verdict = f"{report['status']}: {report['cases']} cases{unlabelled}"
+    return lines(*report["faults"], *unmatched, verdict, *_columns(report), *remarks(report))
 
 
 def evaluated(report: Json) -> str:
     counts = "{passed} passed, {failed} failed, {errors} errors of {total}".format(**report["counts"])
     worst = report.get("worst") and table(
-        ((case["id"], case["line"], as_text(case["expected"]), case["got"]) for case in report["worst"]),
-        ("worst cases", "line", "expected", "got"),
+        (
+            (case["ref"], as_text(case["expected"]), case["got"], shortened(case["excerpt"], 80))
+            for case in report["worst"]
+        ),
+        ("worst cases", "expected", "got", "text"),
     )
     return paragraphs(
         lines(
@@ -24,7 +31,8 @@ def evaluated(report: Json) -> str:
             *_columns(report),
         ),
         *map(_metrics, report["metrics"]),
-        worst,
+        *map(_ranking, report.get("rankings", ())),
+        worst and lines(worst, f"All of them: jev results {report['eval_id']} --filter wrong"),
         report.get("against_baseline") and compared(report["against_baseline"]),
         *map(tuned, report.get("tuned", ())),
         lines(
@@ -62,6 +70,17 @@ def tuned(result: Json) -> str:
         *(f"  {promise}, with {_percent(guarantee['confidence'])} confidence" for promise in promises),
         "  On those texts:",
         *(f"    {name.replace('_', ' '):20} {rate(estimate)}" for name, estimate in result["observed"].items()),
+    )
+
+
+def _ranking(ranking: Json) -> str:
+    rows = [
+        (each["question"], f"{each['accuracy']:.3f}", each["verdict"], each.get("p_value", ""))
+        for each in ranking["wordings"]
+    ]
+    return lines(
+        table(rows, (f"wordings of {ranking['labels']}", "accuracy", "against the best", "p")),
+        f"Expect of {ranking['best']}, allowing for its having been picked: {rate(ranking['expected_accuracy'])}",
     )
 
 

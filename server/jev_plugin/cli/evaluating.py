@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from jev_plugin.cli import eval_views, views
-from jev_plugin.cli.flags import flags_of, given, json_flag, pairs_flag
+from jev_plugin.cli.flags import F, flags_of, given, json_flag, pairs_flag
 from jev_plugin.cli.invocation import run_job, show, with_session
 from jev_plugin.cli.terminal import say
 from jev_plugin.errors import invalid
@@ -22,10 +22,14 @@ from jev_plugin.reviews.labelled import labelled_texts
 from jev_plugin.session import AsyncJev
 from jev_plugin.sources.atomic_file import replacing
 
-_NEVER_FLAGS = ("cases", "labels", "tune", "dry_run")
-_label_flag = pairs_flag(
-    "--label", "labels", "QUESTION=COLUMN", "Where a question's labels are; default: the column of its name"
-)
+_NEVER_FLAGS = ("cases", "questions", "context", "labels", "label_map", "tune", "dry_run")
+
+
+def _label_flags(command: F) -> F:
+    columns = "Where a question's labels are; default: the column of its name. Wordings that share one are ranked."
+    values = "What a label's value means; * stands for all others, and no answer leaves its rows out"
+    command = pairs_flag("--label-map", "label_map", "VALUE=ANSWER", values)(command)
+    return pairs_flag("--label", "labels", "QUESTION=COLUMN", columns)(command)
 
 
 @click.group("eval")
@@ -38,7 +42,7 @@ def eval_group() -> None:
 
 @eval_group.command("validate")
 @click.argument("cases")
-@_label_flag
+@_label_flags
 @flags_of(EvalOptions, but=(*_NEVER_FLAGS, "model", "cache", "precision", "recall", "baseline", "out"))
 @json_flag
 def validate_command(cases: str, as_json: bool, **flags: Any) -> int:
@@ -50,7 +54,7 @@ def validate_command(cases: str, as_json: bool, **flags: Any) -> int:
 
 @eval_group.command("run")
 @click.argument("cases")
-@_label_flag
+@_label_flags
 @flags_of(EvalOptions, but=(*_NEVER_FLAGS, "recall"))
 @json_flag
 def run_command(cases: str, as_json: bool, **flags: Any) -> int:
@@ -69,7 +73,7 @@ def run_command(cases: str, as_json: bool, **flags: Any) -> int:
 @eval_group.command("tune")
 @click.argument("cases")
 @click.option("--set", metavar="NAME|FILE", required=True, help="The question set that gets the thresholds")
-@_label_flag
+@_label_flags
 @flags_of(EvalOptions, but=(*_NEVER_FLAGS, "set", "baseline", "out"))
 @json_flag
 def tune_command(cases: str, as_json: bool, **flags: Any) -> int:
@@ -86,7 +90,7 @@ def tune_command(cases: str, as_json: bool, **flags: Any) -> int:
 )
 @click.option("--cases")
 @click.option("--strict", is_flag=True, help="Exit 1 if any case broke")
-@_label_flag
+@_label_flags
 @flags_of(EvalOptions, but=(*_NEVER_FLAGS, "recall", "baseline", "out"))
 @json_flag
 def compare_command(

@@ -7,7 +7,6 @@ from jev_plugin.cli.terminal import bar, lines, money, paragraphs, rate, table
 from jev_plugin.errors import shortened
 from jev_plugin.jsontext import Json, as_text
 from jev_plugin.model.answers import Answer
-from jev_plugin.model.questions import Outcome
 
 _MOST_BARS = 8
 _LONGEST_LINE = 400
@@ -147,15 +146,19 @@ def _question_summary(name: str, summary: Json) -> str:
 
 def _items(rows: list[Json], margin: str = "") -> str:
     named_by = [
-        name for name in ("id", "name", "commit") if any(row.get(name, row["ref"]) != row["ref"] for row in rows)
+        name
+        for name in ("id", "name", "commit", "question")
+        if any(row.get(name, row["ref"]) != row["ref"] for row in rows)
     ]
 
     def cells(row: Json) -> list[str]:
         names = [row.get("best_chunk") or row["ref"], *(row.get(name, "") for name in named_by)]
         columns = [shortened(as_text(cell), _LONGEST_CELL) for cell in row.get("columns", {}).values()]
         if "error" in row:
-            return [*names, row["error"]["kind"], *columns, row["error"]["message"]]
+            return [*names, row["error"]["kind"], *columns, row["error"].get("message", "")]
         mark = "corrected" if "corrected_from" in row else "marked wrong" if "marked_wrong" in row else row.get("gate")
+        if "wrong" in row:
+            mark = f"wrong: {_in_words(row['expected'])}" if "expected" in row else "wrong"
         if "was" in row:
             mark = f"was {_in_words(row['was'])}" + (f"; {mark}" if mark else "")
         value = f"{row.get('p', row.get('score')):.2f} {_in_words(row.get('answer', ''))}" + (
@@ -177,7 +180,7 @@ def accuracies(by_question: list[Json]) -> list[str]:
     ]
 
 
-def _in_words(decision: Outcome) -> Outcome:
+def _in_words(decision: object) -> object:
     return ("no", "yes")[decision] if isinstance(decision, bool) else decision
 
 
@@ -217,4 +220,5 @@ def remarks(result: Json) -> list[str]:
         )
     if "possibly_billed_usd" in result:
         found.append(f"Requests that got no reply may have been billed {money(result['possibly_billed_usd'])} more.")
+    found += [f"Hint: {each}" for each in result.get("hints", ())]
     return found + [f"Warning: {each}" for each in result.get("warnings", ())]

@@ -11,7 +11,7 @@ import msgspec
 
 from jev_plugin.cases.case import Case, Expectation
 from jev_plugin.model.answers import Answer
-from jev_plugin.model.questions import Question
+from jev_plugin.model.questions import Outcome, Question
 from jev_plugin.model.statistics import Estimate, mean, proportion
 
 T = TypeVar("T")
@@ -36,6 +36,16 @@ class Scored:
     @property
     def truth(self) -> int | None:
         return self.expectation.truth(self.question.type)
+
+    @property
+    def expected(self) -> Outcome | list[Outcome]:
+        """The label, for a reader."""
+        if self.expectation.span:
+            return "{:g} to {:g}".format(*self.expectation.span)
+        if self.expectation.is_unknown:
+            return "unknown (marked wrong)"
+        allowed = [self.question.outcomes[outcome] for outcome in self.expectation.allowed]
+        return allowed if len(allowed) > 1 else allowed[0]
 
     @property
     def possible_truths(self) -> tuple[int, ...]:

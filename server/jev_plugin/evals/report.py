@@ -1,5 +1,6 @@
 """What an evaluation returns."""
 
+import json
 from typing import Literal
 
 import msgspec
@@ -8,10 +9,14 @@ from jev_plugin.cases.case import CaseFile
 from jev_plugin.evals.baselines import CaseLine, SummaryLine
 from jev_plugin.evals.comparison import Comparison
 from jev_plugin.evals.metrics import QuestionMetrics, Scored
+from jev_plugin.evals.ranking import Ranking
 from jev_plugin.evals.tuning import Shortfall, Tuned
 from jev_plugin.jsontext import Json
 from jev_plugin.model.questions import Outcome
 from jev_plugin.model.results import Layout, Result
+from jev_plugin.results.excerpts import excerpt
+
+_EXCERPT = 160
 
 
 class Validation(Result, kw_only=True):
@@ -21,10 +26,12 @@ class Validation(Result, kw_only=True):
     label_columns: dict[str, str] = {}
     columns_sent: str | None = None
     notes: list[str] = []
+    unmatched_labels: dict[str, dict[str, int]] = {}  # by question: the values that are no answer, with their counts
+    warnings: list[str] = []
     faults: list[str]
 
     @classmethod
-    def of(cls, file: CaseFile) -> "Validation":
+    def of(cls, file: CaseFile, warnings: list[str]) -> "Validation":
         faults = file.fault_lines()
         return cls(
             status="invalid" if faults else "valid",
@@ -33,6 +40,8 @@ class Validation(Result, kw_only=True):
             label_columns=file.label_columns,
             columns_sent=file.columns_sent,
             notes=file.notes,
+            unmatched_labels=file.unmatched_labels,
+            warnings=warnings,
             faults=faults,
         )
 
@@ -47,22 +56,17 @@ class CaseCounts(Result):
 class Mistake(Result):
     id: str
     line: int
+    ref: str
     expected: Outcome | list[Outcome]
     got: float | str
     p: float
+    excerpt: str
 
     @classmethod
-    def of(cls, scored: Scored) -> "Mistake":
-        expectation, question = scored.expectation, scored.question
-        allowed = [question.outcomes[outcome] for outcome in expectation.allowed]
-        expected: Outcome | list[Outcome]
-        if expectation.span:
-            expected = "{:g} to {:g}".format(*expectation.span)
-        elif expectation.is_unknown:
-            expected = "unknown (marked wrong)"
-        else:
-            expected = allowed if len(allowed) > 1 else allowed[0]
-        return cls(scored.id, scored.case.line, expected, question.measured(scored.answer), scored.sureness)
+    def of(cls, scored: Scored, ref: str) -> "Mistake":
+        shown = excerpt(json.loads(scored.case.item.parts[0].text), _EXCERPT, ref, "row")
+        got = scored.question.measured(scored.answer)
+        return cls(scored.id, scored.case.line, ref, scored.expected, got, scored.sureness, shown)
 
 
 class Evaluation(Result, kw_only=True):
@@ -79,6 +83,7 @@ class Evaluation(Result, kw_only=True):
     unlabelled: int = 0
     labels_by: dict[str, int] = {}
     metrics: list[QuestionMetrics]
+    rankings: list[Ranking] = []  # of the wordings that share their labels
     worst: list[Mistake] = []
     error_messages: dict[str, str] = {}
     against_baseline: Comparison | None = None

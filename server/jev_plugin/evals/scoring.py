@@ -1,5 +1,6 @@
 """Runs the cases through the pipeline that a map uses, and scores the answers against their labels."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import aclosing
@@ -8,7 +9,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from jev_plugin.answering.requests import RequestBuilder
-from jev_plugin.cases.case import Case
+from jev_plugin.cases.case import Case, CaseFile
 from jev_plugin.errors import JevError
 from jev_plugin.evals.baselines import CaseError, CaseLine
 from jev_plugin.evals.metrics import Scored
@@ -17,11 +18,15 @@ from jev_plugin.model.answers import Answer, decode_answers
 from jev_plugin.model.decisions import decide
 from jev_plugin.model.thresholds import Thresholds
 from jev_plugin.privacy.masking import Masker
+from jev_plugin.results.excerpts import excerpt
 from jev_plugin.runs.background import for_each_in_thread
 from jev_plugin.runs.pipeline import Answered, Failed, Pipeline
 from jev_plugin.runs.prepared import Prepared, best_chunks
 from jev_plugin.runs.recording import Recording
 from jev_plugin.runs.texts import Texts
+from jev_plugin.store.cases import StoredCase
+
+_LONGEST_KEPT_TEXT = 4_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +60,7 @@ class CaseAnswers:
 class Scores:
     lines: list[CaseLine] = field(default_factory=list)  # the documented JSONL, without its summary
     scored: dict[str, list[Scored]] = field(default_factory=lambda: defaultdict(list))  # by question
+    cases: list[StoredCase] = field(default_factory=list)  # one for each line
     errors: Counter[str] = field(default_factory=Counter)  # by question
     error_messages: dict[str, str] = field(default_factory=dict)  # the first of each kind
 
@@ -93,13 +99,14 @@ async def answer_cases(pipeline: Pipeline, recording: Recording, text_count: int
 
 
 def score_cases(
-    cases: Sequence[Case], prepared: Prepared, answers: CaseAnswers, thresholds: Thresholds, model: str | None
+    file: CaseFile, prepared: Prepared, answers: CaseAnswers, thresholds: Thresholds, model: str | None
 ) -> Scores:
     """One line for each labelled question. A duplicate or cached case shows no tokens, as it cost none."""
     scores, unclaimed_bills = Scores(), dict(answers.bills)
-    for position, case in enumerate(cases):
+    for position, case in enumerate(file.cases):
+        ref, text = file.ref_of(case), _text_to_keep(case)
         texts = [chunk.text for chunk in prepared.chunks(position)]
-        bills = [unclaimed_bills.pop(text, Bill()) for text in texts]
+        bills = [unclaimed_bills.pop(number, Bill()) for number in texts]
         elapsed_ms = round(sum(bill.elapsed_ms for bill in bills))
         error = next((answers.errors[text] for text in texts if text in answers.errors), None)
         by_question = {} if error else _best_answers(case, [answers.outcomes[text] for text in texts])
@@ -112,6 +119,7 @@ def score_cases(
                 scores.lines.append(
                     CaseLine(line_id, "error", elapsed_ms=elapsed_ms, error=CaseError(error.kind), question=group)
                 )
+                scores.cases.append(StoredCase(ref, group, "error", text=text, error={"kind": error.kind}))
                 continue
             # What is scored is what a map would decide.
             decision = decide(question, by_question[name], thresholds.get(name)).outcome
@@ -119,6 +127,12 @@ def score_cases(
                 line_id, case, question, expectation, msgspec.structs.replace(by_question[name], pick=decision)
             )
             scores.scored[group].append(scored)
+            answer = question.outcomes[decision]
+            scores.cases.append(
+                StoredCase(
+                    ref, group, "pass" if scored.passed else "fail", answer, scored.expected, scored.sureness, text
+                )
+            )
             scores.lines.append(
                 CaseLine.of_scored(
                     scored,
@@ -130,6 +144,11 @@ def score_cases(
                 )
             )
     return scores
+
+
+def _text_to_keep(case: Case) -> str:
+    text = case.item.parts[0].text
+    return text if len(text) <= _LONGEST_KEPT_TEXT else encode(excerpt(json.loads(text), _LONGEST_KEPT_TEXT, "", "row"))
 
 
 def _best_answers(case: Case, outcomes: list[str]) -> dict[str, Answer]:

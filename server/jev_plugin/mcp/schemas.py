@@ -81,7 +81,7 @@ TOOLS = [
         "Ask the same questions about each row, file, function, log event or diff hunk, to label, filter, search or "
         "rank them. The server reads the source itself and returns one screen: counts, top and uncertain items with "
         "refs. Questions call the thing judged `item` and the shared context `context`. For a large source try limit "
-        "20, check the answers, then run all. Repeating a call pays only for what is new.",
+        "50, heed the warnings and hints, then run all. Repeating a call pays only for what is new.",
         MapOptions,
         returns={
             "run_id": "string",
@@ -118,8 +118,8 @@ TOOLS = [
         "jev_review",
         "Record a review",
         "Record the right answers for one call (id) or for items of a map run (run_id, with items or source). "
-        "Adds to earlier reviews, and never overrules a person's. expected maps question id to true/false, an option "
-        "or a level from 0.",
+        "Adds to earlier reviews, and never overrules a person's. An answer is true/false, an option or a level "
+        "from 0.",
         ReviewOptions,
         returns={
             "id": "string",
@@ -136,8 +136,7 @@ TOOLS = [
     _tool(
         "jev_eval",
         "Evaluate questions on labelled cases",
-        "Measure questions against known labels: accuracy, calibration, the worst cases, changes from a baseline. "
-        "With tune, saves in the set the thresholds that the labels can guarantee.",
+        "Measure or rank questions against known labels: accuracy, the worst cases, changes from a baseline.",
         EvalOptions,
         returns={
             "eval_id": "string",

@@ -64,14 +64,15 @@ def _question_at(summary: QuestionSummary, detail: _Detail, listed: set[str]) ->
             for item in items[:count]
         ]
 
-    top = [item for item in summary.top if item.answer is not False or detail.ranks_noes]
-    if detail.lists_once:
-        top = [item for item in top if not (item.answer is True and item.ref in listed)]
+    elsewhere = [item for item in summary.top if detail.lists_once and item.answer is True and item.ref in listed]
+    ranks_noes = detail.ranks_noes and not elsewhere  # or they would pass for the best
+    top = [item for item in summary.top if item not in elsewhere and (ranks_noes or item.answer is not False)]
     top = first(top, round(len(summary.top) * detail.share_of_ranks))
     listed.update(item.ref for item in top)
     return replace(
         summary,
         counts=commonest(summary.counts, detail.options) if summary.is_choice else summary.counts,
+        shown_elsewhere=sum(item.count for item in elsewhere if (item.p or 0) >= (summary.match_from or 0)),
         top=top,
         examples=first(summary.examples, detail.rows),
         least_certain=first(summary.least_certain, detail.rows),

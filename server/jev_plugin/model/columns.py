@@ -96,6 +96,10 @@ class Column:
             for block in self.blocks
         )
 
+    def cell_texts(self) -> Iterator[str]:
+        """As `texts`, but once for each cell."""
+        return chain.from_iterable(key if isinstance(key, tuple) else (key,) for key in self.keys())
+
     def keys(self) -> Iterator[str | tuple[str, ...]]:
         """Each cell in a form that can be counted. A list gives the texts of its members."""
         return chain.from_iterable(

@@ -84,7 +84,7 @@ def matches(conditions: Sequence[Condition], table: ColumnTable) -> Matches:
 
 def _parse(text: str) -> Condition:
     found, shown = _CONDITION.fullmatch(text), shortened(text, 80)
-    if not found or found[3][:1] in ("=", "<", ">") or found[1].endswith("!"):
+    if not found or (found[2] != "~" and found[3][:1] in ("=", "<", ">")) or found[1].endswith("!"):
         raise invalid(
             f"{shown!r} is not a condition. Write NAME OP VALUE, such as status=open, with = != < <= > >= or ~."
         )
@@ -186,5 +186,5 @@ def _comparable(text: str) -> str:
 def _examples(name: str, columns: list[Column]) -> str:
     if len(columns) != 1:
         return ""
-    commonest = Counter(islice(filter(None, columns[0].texts()), _CELLS_LOOKED_AT)).most_common(_VALUES_IN_A_HINT)
+    commonest = Counter(islice(filter(None, columns[0].cell_texts()), _CELLS_LOOKED_AT)).most_common(_VALUES_IN_A_HINT)
     return f" {name} has values such as: {listed(shortened(text, 30) for text, _ in commonest)}." if commonest else ""

@@ -12,6 +12,14 @@ MAX_ITEMS = 1_000_000
 NOT_SAMPLED = "outside the sample"
 NOT_SELECTED = "does not meet where"
 
+FIELDS_OF_UNIT = {
+    "file": ["path", "text"],
+    "chunk": ["path", "text"],
+    "function": ["path", "name", "text"],
+    "hunk": ["path", "diff"],
+    "commit": ["message", "paths"],
+}
+
 Header = bool | list[int]  # whether a table has one, or the numbers of its lines
 
 
@@ -72,6 +80,12 @@ class SourceDescription(Struct, omit_defaults=True, gc=False):
 def nth_ref(ref: str, occurrence: int) -> str:
     """Tells apart the items that would otherwise share a ref."""
     return ref if occurrence == 1 else f"{ref}#{occurrence}"
+
+
+def outline_of_item(unit: str, sent_columns: Sequence[str]) -> Any:
+    """The fields of an item, each with None for whatever it holds. A plain text has none."""
+    names = FIELDS_OF_UNIT.get(unit) or ([name.partition(".")[0] for name in sent_columns] + list(sent_columns))
+    return dict.fromkeys(names) or ""
 
 
 def pair_ref(left: str, right: str) -> str:

@@ -38,8 +38,10 @@ _Questions = Annotated[
 _Set = Annotated[str | None, About("Saved set .jev/questions/NAME.yaml, in place of questions", metavar="NAME|FILE")]
 _Fields = Annotated[list[str] | None, About("Columns to send; default all", metavar="A,B")]
 _Cache = Annotated[bool, About("Reuse cached answers; default true")]
-_Layout = Annotated[Literal["auto", "single", "packed"], About("One item per request, or many. Leave it at auto.")]
-_MaxCost = Annotated[float, About("Refuse or stop above this", least=0, metavar="USD")]
+_Layout = Annotated[
+    Literal["auto", "single", "packed"], About("Whether a request holds one item or many; leave it at auto")
+]
+_MaxCost = Annotated[float, About("Refuse or stop a job that would cost more than this", least=0, metavar="USD")]
 _Where = Annotated[
     list[str] | None,
     About(
@@ -49,9 +51,10 @@ _Where = Annotated[
         has_commas=True,
     ),
 ]
-_Days = Annotated[float, About(least=0)]
-_Limit = Annotated[int, About(least=1, most_for_tools=200)]
-_Offset = Annotated[int, About(least=0)]
+_Days = Annotated[float, About("How far back to look", least=0)]
+_Limit = Annotated[int, About("Rows to list", least=1, most_for_tools=200)]
+_Offset = Annotated[int, About("Rows to pass over", least=0)]
+_Model = Annotated[str | None, About("A version such as jev-1.14.0; default: the latest")]
 
 
 class AskOptions(Options, kw_only=True):
@@ -64,7 +67,7 @@ class AskOptions(Options, kw_only=True):
     ]
     questions: _Questions = None
     set: _Set = None
-    model: str | None = None
+    model: _Model = None
     cache: _Cache = True
 
 
@@ -105,7 +108,7 @@ class MapOptions(Options, kw_only=True):
         bool | int | list[int],
         About("false if a table has none, or its line number(s); default: found", metavar="LINES"),
     ] = True
-    encoding: Annotated[str | None, About("Default: detected")] = None
+    encoding: Annotated[str | None, About("The file's, such as cp1252; default: detected")] = None
     context: Annotated[str | Json | list[Any] | None, About("Shared by all items: a query, a policy")] = None
     context_source: Annotated[
         str | list[str] | None,
@@ -120,15 +123,17 @@ class MapOptions(Options, kw_only=True):
     max_cost_usd: _MaxCost = 0.5
     out: Annotated[str | None, About("New .csv, .xlsx or .jsonl: every item with its answers", metavar="FILE")] = None
     layout: _Layout = "auto"
-    top: Annotated[int, About("Ranks to show", least=0, most_for_tools=200)] = 10
-    model: str | None = None
+    top: Annotated[
+        int, About("Best items to list for each question, as far as one screen allows", least=0, most_for_tools=200)
+    ] = 10
+    model: _Model = None
     cache: _Cache = True
 
 
 class ResultsOptions(Options, kw_only=True):
-    run_id: str
-    question: Annotated[str | None, About("Default: the first")] = None
-    filter: (
+    run_id: Annotated[str, About("Of a map, or an eval_id to list its cases")]
+    question: Annotated[str | None, About("Its id; default: the first")] = None
+    filter: Annotated[
         Literal[
             "uncertain",
             "accepted",
@@ -138,21 +143,23 @@ class ResultsOptions(Options, kw_only=True):
             "unreviewed",
             "corrected",
             "distinct",
+            "wrong",
             "failed",
             "skipped",
         ]
-        | None
-    ) = None
+        | None,
+        About("accepted, rejected, review: a tuned gate. distinct: repeats once. wrong: an evaluation's mistakes"),
+    ] = None
     where: _Where = None
     answer: Annotated[str | bool | int | None, About("Only this decision: an option, true/false or a level")] = None
     min: Annotated[float | None, About("Least probability or score")] = None
-    max: float | None = None
+    max: Annotated[float | None, About("Greatest probability or score")] = None
     threshold: Annotated[float | None, About("Decide a noul as yes from here up", least=0, most=1)] = None
     order: Annotated[
         Literal["top", "bottom", "uncertain", "input", "audit"] | None,
-        About("audit: draws a random sample to label"),
+        About("top: highest first. audit: draws a random sample to label"),
     ] = None
-    limit: Annotated[int | None, About("Default: 20, or all with out", least=1)] = None
+    limit: Annotated[int | None, About("Rows to list; default: 20, or all with out", least=1)] = None
     offset: _Offset = 0
     columns: Annotated[list[str] | None, About("Source columns to show with each item", metavar="A,B")] = None
     excerpt: Annotated[int, About("Characters shown of each item", least=0, most_for_tools=4000)] = 120
@@ -169,14 +176,14 @@ class ResultsOptions(Options, kw_only=True):
 
 
 class ReviewOptions(Options, kw_only=True):
-    id: str | None = None
+    id: Annotated[str | None, About("The call_id of an ask")] = None
     verdict: Annotated[
         Literal["correct", "partial", "incorrect", None] | UnsetType,
         About("null alone withdraws the review"),
     ] = UNSET
-    expected: Json | None = None
-    note: str | None = None
-    run_id: str | None = None
+    expected: Annotated[Json | None, About("{question id: the right answer}")] = None
+    note: Annotated[str | None, About("Why")] = None
+    run_id: Annotated[str | None, About("The map whose items are reviewed")] = None
     items: Annotated[list[Json] | None, About("[{ref, expected or verdict, note?}]")] = None
     source: Annotated[
         str | None,
@@ -187,16 +194,22 @@ class ReviewOptions(Options, kw_only=True):
 
 
 class EvalOptions(Options, kw_only=True):
-    cases: Annotated[
-        str, About('A JSONL case file, a table with label columns (needs set), "reviews" or "reviews:RUN_ID"')
-    ]
+    cases: Annotated[str, About('A JSONL case file, a table with label columns, "reviews" or "reviews:RUN_ID"')]
+    questions: Annotated[Any, About("As in jev_map, in place of set", schema={"type": "object"})] = None
     set: Annotated[str | None, About("Saved question set", metavar="NAME|FILE")] = None
-    labels: Annotated[Json | None, About("{question id: label column}; default: the column of that name")] = None
+    context: Annotated[str | Json | list[Any] | None, About("With questions: as in jev_map")] = None
+    labels: Annotated[
+        Json | None,
+        About("{question id: label column}; default: the column of that name. Wordings that share one are ranked."),
+    ] = None
+    label_map: Annotated[
+        Json | None, About('{label value: answer, or null to leave its rows out}; "*" stands for all other values')
+    ] = None
     fields: _Fields = None
-    model: str | None = None
+    model: _Model = None
     layout: _Layout = "auto"
     baseline: Annotated[str | None, About("An earlier eval_id or out file", metavar="FILE|EVAL_ID")] = None
-    tune: bool = False
+    tune: Annotated[bool, About("Save in the set the thresholds that the labels can guarantee")] = False
     precision: Annotated[float, About("Share of accepted answers that must be right", least=0.5, most=1)] = 0.95
     recall: Annotated[
         float | None, About("Share of true yeses that reject must keep; default: precision", least=0.5, most=1)
@@ -208,11 +221,14 @@ class EvalOptions(Options, kw_only=True):
 
 
 class HistoryOptions(Options, kw_only=True):
-    id: str | None = None
+    id: Annotated[str | None, About("Show this one call in full")] = None
     days: _Days = 7
-    filter: Literal[
-        "all", "live", "cached", "errors", "uncertain", "slow", "unreviewed", "reviewed",
-        "correct", "partial", "incorrect", "runs", "evals",
+    filter: Annotated[
+        Literal[
+            "all", "live", "cached", "errors", "uncertain", "slow", "unreviewed", "reviewed",
+            "correct", "partial", "incorrect", "runs", "evals",
+        ],
+        About("Which calls to list"),
     ] = "all"  # fmt: skip
     below: Annotated[float, About("Certainty that counts as uncertain", least=0, most=1)] = UNCERTAIN_BELOW
     q: Annotated[str | None, About("Search stored text")] = None

@@ -125,7 +125,10 @@ class ListedItem(Result):
     name: str | None = None  # of a function
     commit: str | None = None
     count: int = 1  # the identical or grouped items that it stands for
+    question: str | None = None  # of an evaluation's case, where a page mixes several
     answer: Outcome | None = None
+    expected: Outcome | list[Outcome] | None = None  # in an evaluation
+    wrong: bool = False
     was: Outcome | None = None  # in the run that `changed_from` names
     p: float | None = None
     score: float | None = None
@@ -217,6 +220,7 @@ class QuestionSummary(Result):
     gates: dict[str, int] = {}
     matched: int | None = None  # how many answers of a noul are at or above `match_from`
     match_from: float | None = None
+    shown_elsewhere: int = 0  # of those, how many a trimmed summary lists under another question
     top: list[ListedItem] = []
     examples: list[ListedItem] = []
     least_certain: list[ListedItem] = []
@@ -226,14 +230,21 @@ class QuestionSummary(Result):
         if self.gates:
             summary["gates"] = self.gates
         if self.matched is not None:
-            shown = min(self.matched, sum(item.count for item in self.top))
-            summary["matched"] = f"showing {shown} of {self.matched} at or above {self.match_from:g}"
+            summary["matched"] = self._what_is_shown(self.matched, self.match_from or 0)
         ranked = {item.ref for item in self.top}
         doubtful = [item for item in self.least_certain if item.ref not in ranked]
         for name, items in (("top", self.top), ("examples", self.examples), ("least_certain", doubtful)):
             if items:
                 summary[name] = [self._item_json(item) for item in items]
         return summary
+
+    def _what_is_shown(self, matched: int, least: float) -> str:
+        here = [item for item in self.top if (item.p or 0) >= least]
+        shown = sum(item.count for item in here)
+        text = f"showing {min(matched, shown + self.shown_elsewhere)} of {matched} at or above {least:g}"
+        if shown > len(here):
+            text += f", as {len(here)} entries"
+        return f"{text}, {self.shown_elsewhere} of them as also_yes above" if self.shown_elsewhere else text
 
     def _item_json(self, item: ListedItem) -> Json:
         fields = item.to_json()
@@ -294,6 +305,7 @@ class RunSummary(Result, kw_only=True):
     stopped_by: Json | None = None
     out: str | None = None
     warnings: list[str] = []
+    hints: list[str] = []  # on rewording
     matches: MatchSummary | None = None
     summary: dict[str, QuestionSummary]
     questions_not_shown: int = 0

@@ -165,5 +165,7 @@ def _check_combination(options: ResultsOptions) -> None:
             raise invalid(f"{kind} does not go with {listed(names)}. Use where to choose items, or make two calls.")
     if options.filter in UNJUDGED and (names := given(("by", "changed_from", "for_review"))):
         raise invalid(f"{options.filter} items have no answers, so {listed(names)} does not apply. Drop the filter.")
+    if options.filter == "wrong":
+        raise invalid("The filter wrong is for an eval_id. For a map run, use corrected.")
     if options.for_review and not options.out:
         raise invalid("for_review needs out: the .xlsx or .csv file to write.")

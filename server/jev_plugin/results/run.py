@@ -21,7 +21,7 @@ from jev_plugin.privacy.masking import Masker
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.results.export import SHEET_SUFFIXES, SUFFIXES
 from jev_plugin.results.export_columns import ExportColumns, ExtraColumns
-from jev_plugin.results.hits import hits_of
+from jev_plugin.results.hits import hits_of, unchecked_refs
 from jev_plugin.results.item_results import ItemResults
 from jev_plugin.results.joining import Join
 from jev_plugin.results.matching import Matching
@@ -102,6 +102,7 @@ class Run:
         text, tally = stored.details.text, stored.tally
         names = stored.names[:_MOST_QUESTIONS_SUMMARISED] if tally.counts.judged else []
         top = self.top if top is None else MapOptions(top=top).top
+        summaries, hints = question_summaries(stored, len(names), top)
         matching = Matching.of(stored)
         return RunSummary(
             run_id=self.id,
@@ -121,7 +122,8 @@ class Run:
             out=self.out,
             warnings=self.warnings if stored.status == self.status else stored.status_warnings(),
             matches=matching.summary(top) if matching else None,
-            summary=question_summaries(stored, len(names), top),
+            hints=hints,
+            summary=summaries,
             questions_not_shown=len(stored.names) - len(names) if names else 0,
         )
 
@@ -135,6 +137,10 @@ class Run:
     def hits(self, fail_at: float = MATCH_FROM) -> list[Hit]:
         """Each yes of each noul, from `fail_at` up or from the question's tuned `accept`."""
         return hits_of(self._opened.reopened(), fail_at)
+
+    def unchecked(self) -> list[str]:
+        """The refs of the skipped items that could hold a fault, such as code that was taken for a binary file."""
+        return unchecked_refs(self._opened.reopened())
 
     def export(self, path: str | os.PathLike[str]) -> str:
         """Writes every item to a .csv, .tsv, .xlsx or .jsonl file, and returns its name."""

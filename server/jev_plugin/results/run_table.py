@@ -6,6 +6,7 @@ from functools import cache, partial
 from jev_plugin.errors import invalid
 from jev_plugin.model.column_table import ALL_TEXT, ColumnTable
 from jev_plugin.model.columns import Column
+from jev_plugin.model.items import FIELDS_OF_UNIT
 from jev_plugin.model.questions import Questions
 from jev_plugin.results.answer_columns import AnswerColumns, decision_column, earlier_columns, results_of
 from jev_plugin.results.matching import BEST, CLUSTER, Matching
@@ -16,14 +17,6 @@ from jev_plugin.sources.cells import Cells
 from jev_plugin.sources.exported import NOTE, STATUS
 
 OpenSource = Callable[[], AnySource | None]
-
-_CELLS_OF_UNIT = {
-    "file": ["path", "text"],
-    "chunk": ["path", "text"],
-    "function": ["path", "name", "text"],
-    "hunk": ["path", "diff"],
-    "commit": ["message", "paths"],
-}
 
 
 def run_table(
@@ -70,7 +63,7 @@ def _own_columns(run: StoredRun, open_source: OpenSource, kept: list[str]) -> di
     def column(name: str) -> Column:
         return run.kept_column(name) if name in kept else cells_read_again().column(name)
 
-    names = text.columns or _CELLS_OF_UNIT.get(run.details.unit, [ALL_TEXT])
+    names = text.columns or FIELDS_OF_UNIT.get(run.details.unit, [ALL_TEXT])
     return {name: partial(column, name) for name in [*names, *run.kept_columns]}
 
 

@@ -6,6 +6,7 @@ from jev_plugin.model.answers import MATCH_FROM
 from jev_plugin.model.questions import Choice, Noul, Question
 from jev_plugin.model.results import ListedItem, QuestionSummary
 from jev_plugin.model.subsets import Subset
+from jev_plugin.results.hints import hints_of
 from jev_plugin.results.listing import Lister
 from jev_plugin.results.repeats import Repeats
 from jev_plugin.results.stored_run import StoredRun
@@ -14,12 +15,13 @@ _EXCERPT = 120
 _MOST_EXAMPLES = 5
 
 
-def question_summaries(run: StoredRun, question_count: int, top: int) -> dict[str, QuestionSummary]:
-    """Items that were judged as one are listed once."""
+def question_summaries(run: StoredRun, question_count: int, top: int) -> tuple[dict[str, QuestionSummary], list[str]]:
+    """With the hints on rewording. Items that were judged as one are listed once, and count once for a hint."""
     repeats = Repeats.among(run, run.judged(0)) if run.details.has_repeats and question_count else None
     lister = Lister(run, _EXCERPT, counts=repeats.counts if repeats else {})
     firsts = repeats.firsts if repeats and repeats.counts else None
-    return {name: _summary(run, lister, firsts, index, top) for index, name in enumerate(run.names[:question_count])}
+    names = run.names[:question_count]
+    return {name: _summary(run, lister, firsts, index, top) for index, name in enumerate(names)}, hints_of(run, firsts)
 
 
 def _summary(run: StoredRun, lister: Lister, firsts: Subset | None, index: int, top: int) -> QuestionSummary:

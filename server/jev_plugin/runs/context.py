@@ -7,10 +7,17 @@ from jev_plugin.model.checks import check_state
 from jev_plugin.model.options import MapOptions
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.results.reopening import stored_copies
+from jev_plugin.results.repeats import Repeats
 from jev_plugin.results.stored_run import RUN_PREFIX, StoredRun
 from jev_plugin.runs.inputs import paths_of
 from jev_plugin.sets.question_sets import QuestionSet
-from jev_plugin.sets.shared_context import SharedContext, read_context, refuse_name_as_context, within_limit
+from jev_plugin.sets.shared_context import (
+    SharedContext,
+    read_context,
+    refuse_name_as_context,
+    too_large_context,
+    within_limit,
+)
 
 
 def context_of(
@@ -32,6 +39,13 @@ def context_of(
 
 
 def _of_run(run: StoredRun) -> SharedContext:
-    """What that run sent of each item that it judged."""
-    batches = stored_copies(run, with_unsent=False)
-    return SharedContext(within_limit(value for _, _, values in batches for value in values if value is not None), [])
+    """What that run sent, each text once."""
+    if not run.call.has_text:
+        raise invalid(f"{run.call.id} was stored without its text. Name its source as context_source instead.")
+    if any(isinstance(text, int) for text in run.facts(0, "whole text")):
+        raise too_large_context("over one request's")  # one of its items was too large to be sent whole
+    firsts, batches = Repeats.among(run, run.judged(0)).firsts, stored_copies(run, with_unsent=False)
+    values = (
+        value for at, _, values in batches for position, value in zip(at, values, strict=True) if position in firsts
+    )
+    return SharedContext(within_limit(values), [])

@@ -7,6 +7,7 @@ from contextlib import aclosing
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -16,7 +17,8 @@ from jev_plugin.answering.requests import RequestBuilder
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.model.column_table import ColumnTable
-from jev_plugin.model.items import NOT_SAMPLED, Item
+from jev_plugin.model.items import NOT_SAMPLED, Item, outline_of_item
+from jev_plugin.model.lint import citation_warnings, wording_warnings
 from jev_plugin.model.options import MapOptions
 from jev_plugin.model.questions import questions_to_json
 from jev_plugin.model.results import DryRun, Layout, ListedItem, Tally, dollars
@@ -77,12 +79,15 @@ class MapJob:
         self._store = store
         self._has_no_questions = options.dry_run and options.questions is None and options.set is None
         questions = _ANY_QUESTION if self._has_no_questions else options.questions
-        self._asked = questions_or_set(workspace, questions, options.set)
+        has_own_context = bool(options.context_source) or options.context not in (None, "")
+        self._asked = questions_or_set(workspace, questions, options.set, reads_context=not has_own_context)
         self._thresholds = [self._asked.thresholds.get(name) for name in self._asked.questions]
         self._context = context_of(options, self._asked, workspace, open_run)
         self._builder = RequestBuilder(self._asked.questions, masker, of_items=True, context=self._context.value)
 
         model = answerer.endpoint.model_name(options.model or self._asked.model)
+        if not self._has_no_questions:
+            citation_warnings(self._builder.questions, self._state_of(None))  # refuses a missing context
         self._job = Job("map", caller, model, options.cache, options.max_cost_usd)
         self._output = Output(store, workspace, options.out, SUFFIXES) if options.out else None
         if self._output:
@@ -99,7 +104,7 @@ class MapJob:
         plan = await pipeline.plan()
         estimate = await pipeline.estimate(plan)
         warnings = ["No questions were given, so this prices one short example."] if self._has_no_questions else []
-        warnings += self._context.warnings + self._input.warnings
+        warnings += self._warnings()
         try:
             self._answerer.budget.check_run(self._job, estimate.cost_usd)
         except JevError as error:
@@ -298,7 +303,7 @@ class MapJob:
         is_same_as_single = layout.check is not None and layout.check.verdict == "agrees"
         layout_name = None if is_same_as_single else layout.used
         run.warnings += drift_warnings(asked.thresholds, asked.questions, self._context.value, job.version, layout_name)
-        run.warnings += self._context.warnings + self._input.warnings
+        run.warnings += self._warnings()
         run.warnings += stored.stranded_label_warnings()
         if self._options.against is not None and not Matching.of(stored):
             run.warnings.append("There are no best partners without a noul. Add one that asks if a pair is the same.")
@@ -308,6 +313,22 @@ class MapJob:
             except JevError as error:
                 run.warnings.append(f"out was not written. {error.message}")
         return run
+
+    def _warnings(self) -> list[str]:
+        """Those that cost nothing, once the source has been read."""
+        warnings, questions, source = (
+            self._context.warnings + self._input.warnings,
+            self._builder.questions,
+            self._source,
+        )
+        if self._has_no_questions:
+            return warnings
+        unsent = source.masked(name for name in source.columns if name not in source.sent_columns)
+        state = self._state_of(outline_of_item(source.unit, source.masked(source.sent_columns)))
+        return warnings + wording_warnings(questions) + citation_warnings(questions, state, unsent)
+
+    def _state_of(self, item: Any) -> Json:
+        return {"item": item} if self._builder.context is None else {"item": item, "context": self._builder.context}
 
     def _commonest_groups(self, prepared: Prepared, wanted: Wanted) -> list[ListedItem]:
         return (

@@ -39,28 +39,30 @@ class QuestionSet:
         return self.context is not None or any(_ITEM.search(question.wire) for question in self.questions.values())
 
 
-def questions_or_set(workspace: Workspace, questions: Any, name: str | None) -> QuestionSet:
+def questions_or_set(
+    workspace: Workspace, questions: Any, name: str | None, *, reads_context: bool = True
+) -> QuestionSet:
     if (questions is None) == (name is None):
         given = "Neither was given" if name is None else "Both were given"
         raise invalid(f"Give either questions or set (the name of a saved question set). {given}.")
-    return QuestionSet(check_questions(questions)) if name is None else load_set(workspace, name)
+    if name is None:
+        return QuestionSet(check_questions(questions))
+    return load_set(workspace, name, reads_context=reads_context)
 
 
-def load_set(workspace: Workspace, name: str) -> QuestionSet:
-    """By its name, or by the path of its file."""
+def load_set(workspace: Workspace, name: str, *, reads_context: bool = True) -> QuestionSet:
+    """By its name, or by the path of its file. A caller that has another context need not have the set's read."""
     path = workspace.readable_file(name if name.lower().endswith(_SUFFIXES) else _find(workspace, name))
     found = read_set(Document.read(workspace, path), path)
+    if not reads_context:
+        return found
     if not found.context_source:
         refuse_name_as_context(workspace, found.context)
         return found
-    # A saved set means the same files from whichever subfolder it is used.
-    is_saved = path.parent.parts[-len(SETS_FOLDER.parts) :] == SETS_FOLDER.parts
-    start = (
-        workspace.starting_from(path.parents[len(SETS_FOLDER.parts)])
-        if is_saved and not workspace.confined
-        else workspace
-    )
-    context = read_context(start, found.context_source)
+    if path.parent.match(SETS_FOLDER.as_posix()) and not workspace.confined:
+        # A saved set means the same files from whichever subfolder it is used.
+        workspace = workspace.starting_from(path.parents[len(SETS_FOLDER.parts)])
+    context = read_context(workspace, found.context_source)
     return replace(found, context=context.value, warnings=tuple(context.warnings))
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from jev_plugin.errors import JevError, invalid, listed, shortened
+from jev_plugin.errors import JevError, NothingToJudge, invalid, listed, shortened
 from jev_plugin.jsontext import as_text
 from jev_plugin.model.items import SourceSpec
 from jev_plugin.model.tokens import STATE_LIMIT, estimate_tokens
@@ -35,6 +35,8 @@ def read_context(workspace: Workspace, paths: Sequence[str]) -> SharedContext:
     left_out: list[str] = []
     try:
         contents = within_limit(_contents(source.records(), left_out))
+    except NothingToJudge as error:
+        raise NothingToJudge(f"context_source: {error.message}") from None
     except JevError as error:
         raise JevError(error.kind, f"context_source: {error.message}") from None
     if not contents:

@@ -3,6 +3,7 @@
 from jev_plugin.config.settings import Settings
 from jev_plugin.store.audits import Audits
 from jev_plugin.store.cache import Cache
+from jev_plugin.store.cases import Cases
 from jev_plugin.store.columns import Columns
 from jev_plugin.store.database import Database
 from jev_plugin.store.history import History
@@ -37,6 +38,7 @@ class Store:
         self.runs = Runs(self.db, self.run_locks, keeps_text=keeps_text)
         self.items = Items(self.db, keeps_text=keeps_text)
         self.columns = Columns(self.db, keeps_text=keeps_text)
+        self.cases = Cases(self.db, keeps_text=keeps_text)
         self.audits = Audits(self.db)
         self.reviews = Reviews(self.db)
         self.labels = Labels(self.db)

@@ -179,6 +179,10 @@ class Items:
                  WHERE run = ? AND status = 'judged' AND ref IN (SELECT value FROM json_each(?))"""
         return {row["ref"]: row["position"] for row in self._db.rows(sql, [run, encode(refs)])}
 
+    def outcomes(self, run: int, positions: Sequence[int]) -> list[str]:
+        sql = "SELECT outcome FROM run_items WHERE run = ? AND position IN (SELECT value FROM json_each(?))"
+        return self._db.values(sql, [run, encode(positions)])
+
     def refs(self, run: int, size: int) -> list[str | None]:
         return self._by_position("ref", "run_items WHERE run = :run", {"run": run}, size)
 

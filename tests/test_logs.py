@@ -109,7 +109,10 @@ def test_a_dry_run_lists_the_commonest_groups_for_free(jev, api, cli, project):
 def test_with_five_questions_entries_stay_readable_and_an_item_comes_once_with_its_yeses(jev):
     words = ["refund", "parcel", "invoice", "courier", "login"]
     questions = {word: {"type": "noul", "instructions": f"A {word} complaint, urgently?"} for word in words}
-    items = [f"Urgently: a complaint about my {words[n % 5]} and {words[(n + 1) % 5]}, number {n}. {'It goes on. ' * 20}" for n in range(60)]
+    items = [
+        f"Urgently: a complaint about my {words[n % 5]} and {words[(n + 1) % 5]}, number {n}. {'It goes on. ' * 20}"
+        for n in range(60)
+    ]
     run = jev.map(None, questions, items=items)
     entries = [item for summary in run["summary"].values() for item in summary.get("top", ())]
     assert len(encode(run)) <= 6_000

@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 from contextlib import contextmanager
+from urllib.parse import urljoin
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -34,6 +35,12 @@ def new_page(**options):
             yield browser.new_page(**options)
         finally:
             browser.close()
+
+
+def go(page, path):
+    """Loads an address, as a bookmark or a reload would."""
+    page.goto(urljoin(page.url, path))
+    page.wait_for_selector("main > *")
 
 
 @contextmanager

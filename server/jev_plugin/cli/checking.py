@@ -10,10 +10,11 @@ from jev_plugin.cli import views
 from jev_plugin.cli.flags import flags_of, json_flag
 from jev_plugin.cli.invocation import read_stdin, run_job
 from jev_plugin.cli.questions import question_flags, with_questions
-from jev_plugin.cli.terminal import lines, money, say
+from jev_plugin.cli.terminal import lines, say
 from jev_plugin.errors import NothingToJudge, listed
 from jev_plugin.jsontext import Json, encode, without
 from jev_plugin.model.answers import MATCH_FROM
+from jev_plugin.model.formatting import money
 from jev_plugin.model.options import MapOptions
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.results.hits import check_has_noul

@@ -12,10 +12,11 @@ import msgspec
 
 from jev_plugin.cli import eval_views, views
 from jev_plugin.cli.invocation import run_job
-from jev_plugin.cli.terminal import lines, money, say
+from jev_plugin.cli.terminal import lines, say
 from jev_plugin.config.keys import find_key
 from jev_plugin.config.settings import Settings
 from jev_plugin.config.shipped_files import shipped
+from jev_plugin.model.formatting import money
 from jev_plugin.session import AsyncJev
 from jev_plugin.simulator import Simulator
 

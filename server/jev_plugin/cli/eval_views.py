@@ -1,10 +1,11 @@
 """Evaluation reports as text for a person."""
 
 from jev_plugin.cases.case import unmatched_label_lines
-from jev_plugin.cli.terminal import lines, money, paragraphs, rate, table
+from jev_plugin.cli.terminal import lines, paragraphs, table
 from jev_plugin.cli.views import remarks
 from jev_plugin.errors import shortened
 from jev_plugin.jsontext import Json, as_text
+from jev_plugin.model.formatting import money, rate
 
 _MOST_LABELS = 12
 

@@ -3,10 +3,11 @@
 import time
 from itertools import accumulate, pairwise
 
-from jev_plugin.cli.terminal import lines, money, paragraphs, table
+from jev_plugin.cli.terminal import lines, paragraphs, table
 from jev_plugin.cli.views import accuracies, answer
 from jev_plugin.errors import shortened
 from jev_plugin.jsontext import Json, as_text
+from jev_plugin.model.formatting import money
 
 _BREAKDOWNS = {"by_day": "day", "by_project": "project", "models": "resolved_model", "by_job": "job"}
 

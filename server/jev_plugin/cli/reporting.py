@@ -84,9 +84,8 @@ def ui_command(port: int, no_open: bool, detach: bool, idle_minutes: float) -> N
     """Open the dashboard."""
     from jev_plugin.dashboard.launcher import serve_dashboard, start_detached
 
-    jev = open_session()
     if detach:
         flags = ["--port", str(port), "--idle-minutes", str(idle_minutes)]
         print(start_detached([*flags, "--no-open"] if no_open else flags))
     else:
-        serve_dashboard(jev, port, idle_minutes * 60, open_browser=not no_open)
+        serve_dashboard(open_session, port, idle_minutes * 60, open_browser=not no_open)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
 from jev_plugin.errors import JevError
-from jev_plugin.jsontext import Json, encode
+from jev_plugin.jsontext import encode
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _BAR_WIDTH = 20
@@ -35,17 +35,6 @@ def table(rows: Iterable[Sequence[Any]], headers: Sequence[str] = (), *, right: 
 
 def bar(share: float) -> str:
     return ("█" * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "·")
-
-
-def money(usd: float) -> str:
-    return f"${usd:.2f}" if usd >= 0.1 or usd == 0 else f"${usd:.6f}".rstrip("0")
-
-
-def rate(estimate: Json | None) -> str:
-    if not estimate or estimate["value"] is None:
-        return "n/a"
-    interval = " [{:.2f}, {:.2f}]".format(*estimate["interval"]) if "interval" in estimate else ""
-    return f"{estimate['value']:.2f}{interval} n={estimate['n']}"
 
 
 def paragraphs(*parts: str | None) -> str:

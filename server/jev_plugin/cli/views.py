@@ -3,10 +3,11 @@
 import json
 
 from jev_plugin.cli import finding_views
-from jev_plugin.cli.terminal import bar, lines, money, paragraphs, rate, table
+from jev_plugin.cli.terminal import bar, lines, paragraphs, table
 from jev_plugin.errors import shortened
 from jev_plugin.jsontext import Json, as_text
 from jev_plugin.model.answers import Answer
+from jev_plugin.model.formatting import in_words, money, rate
 
 _MOST_BARS = 8
 _LONGEST_LINE = 400
@@ -158,10 +159,10 @@ def _items(rows: list[Json], margin: str = "") -> str:
             return [*names, row["error"]["kind"], *columns, row["error"].get("message", "")]
         mark = "corrected" if "corrected_from" in row else "marked wrong" if "marked_wrong" in row else row.get("gate")
         if "wrong" in row:
-            mark = f"wrong: {_in_words(row['expected'])}" if "expected" in row else "wrong"
+            mark = f"wrong: {in_words(row['expected'])}" if "expected" in row else "wrong"
         if "was" in row:
-            mark = f"was {_in_words(row['was'])}" + (f"; {mark}" if mark else "")
-        value = f"{row.get('p', row.get('score')):.2f} {_in_words(row.get('answer', ''))}" + (
+            mark = f"was {in_words(row['was'])}" + (f"; {mark}" if mark else "")
+        value = f"{row.get('p', row.get('score')):.2f} {in_words(row.get('answer', ''))}" + (
             f" ({mark})" if mark else ""
         )
         note = f" [note: {shortened(row['note'], _LONGEST_CELL)}]" if "note" in row else ""
@@ -178,10 +179,6 @@ def accuracies(by_question: list[Json]) -> list[str]:
         + (f"; on the audit sample {rate(row['audit'])}" if "audit" in row else "")
         for row in by_question
     ]
-
-
-def _in_words(decision: object) -> object:
-    return ("no", "yes")[decision] if isinstance(decision, bool) else decision
 
 
 def _source(description: Json) -> str:

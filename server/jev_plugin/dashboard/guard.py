@@ -7,11 +7,13 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+API = "/api"
 MAX_BODY_BYTES = 2**20
 _HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self'; connect-src 'self'; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; "
+    "trusted-types server",
     "x-content-type-options": "nosniff",
     "referrer-policy": "no-referrer",
     "cross-origin-resource-policy": "same-origin",
@@ -33,8 +35,10 @@ class Access:
         self.code = None
         return self._token
 
-    def admits(self, token: str) -> bool:
-        if is_valid := _is_same(token, self._token):
+    def admits(self, token: str, *, is_poll: bool) -> bool:
+        """A page that refreshes itself does not keep the dashboard from going idle."""
+        is_valid = _is_same(token, self._token)
+        if is_valid and not is_poll:
             self.last_used = time.monotonic()
         return is_valid
 
@@ -60,7 +64,9 @@ class Guard:
             return 403, "The dashboard answers only its own page."
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             return 413, "The request is too large."
-        if path.startswith("/api/") and not self._access.admits(headers.get("x-jev-token", "")):
+        if path.startswith(API) and not self._access.admits(
+            headers.get("x-jev-token", ""), is_poll="x-jev-poll" in headers
+        ):
             return 401, "This link has been used or has expired. Run `jev ui` for a new one."
         return None
 

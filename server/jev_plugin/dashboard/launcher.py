@@ -7,13 +7,14 @@ import sys
 import threading
 import time
 import webbrowser
+from collections.abc import Callable
 from contextlib import suppress
 
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.session import AsyncJev
 
 
-def serve_dashboard(jev: AsyncJev, port: int, idle_s: float, *, open_browser: bool) -> None:
+def serve_dashboard(open_session: Callable[[], AsyncJev], port: int, idle_s: float, *, open_browser: bool) -> None:
     import uvicorn
 
     from jev_plugin.dashboard.app import build_app
@@ -25,7 +26,9 @@ def serve_dashboard(jev: AsyncJev, port: int, idle_s: float, *, open_browser: bo
         raise invalid(f"Cannot listen on port {port}: {error.strerror}. Leave out --port to get a free one.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     access, port = Access(), listener.getsockname()[1]
-    server = uvicorn.Server(uvicorn.Config(build_app(jev, access, port), log_level="error", lifespan="off", ws="none"))
+    server = uvicorn.Server(
+        uvicorn.Config(build_app(open_session, access, port), log_level="error", lifespan="off", ws="none")
+    )
     link = f"http://127.0.0.1:{port}/#code={access.code}"
     print(
         f"The dashboard is at {link} (the link works once; it exits after {idle_s / 60:g} idle minutes)",

@@ -1,0 +1,18 @@
+"""Figures as a person reads them. The command line and the dashboard both use these, so they never differ."""
+
+from jev_plugin.jsontext import Json
+
+
+def money(usd: float) -> str:
+    return f"${usd:.2f}" if usd >= 0.1 or usd == 0 else f"${usd:.6f}".rstrip("0")
+
+
+def rate(estimate: Json | None) -> str:
+    if not estimate or estimate["value"] is None:
+        return "n/a"
+    interval = " [{:.2f}, {:.2f}]".format(*estimate["interval"]) if "interval" in estimate else ""
+    return f"{estimate['value']:.2f}{interval} n={estimate['n']}"
+
+
+def in_words(decision: object) -> object:
+    return ("no", "yes")[decision] if isinstance(decision, bool) else decision

@@ -153,10 +153,7 @@ class AsyncJev:
 
     async def run(self, run_id: str) -> "Run":
         """Opens a stored run, which may still be running in another process, or have been killed."""
-        from jev_plugin.results.run import Run
-
-        stored = await self.reading(lambda: self._open_run(run_id))
-        return Run(stored, self.scope.workspace, self.new_masker(), self._open_run)
+        return self.opened(await self.reading(lambda: self._open_run(run_id)))
 
     async def results(self, /, run_id: str, **options: Any) -> Page:
         """Lists, groups, estimates, compares or exports a stored run, or lists an evaluation's cases.
@@ -234,6 +231,11 @@ class AsyncJev:
         if not isinstance(call_id, str):
             raise invalid(f"An id is text, such as a run's `id`, and this is of type {type(call_id).__name__}.")
         return self.store.history.get(call_id, self.visible_project)
+
+    def opened(self, stored: "StoredRun") -> "Run":
+        from jev_plugin.results.run import Run
+
+        return Run(stored, self.scope.workspace, self.new_masker(), self._open_run)
 
     def new_masker(self) -> Masker:
         key = None

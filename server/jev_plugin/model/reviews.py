@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 PERSON = "person"
+RULED_OUT = -1  # in place of an outcome: Jev's decision is wrong, and the right one is not known
 
 
 class Review(msgspec.Struct, frozen=True):

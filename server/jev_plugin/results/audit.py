@@ -10,6 +10,7 @@ from jev_plugin.store.audits import Draw
 from jev_plugin.store.items import StoredAnswer
 
 _MOST_MISSING = 0.1
+_DRAWN_AHEAD = 25  # of items that are labelled singly, since a shuffle reads the whole run
 
 
 @dataclass(frozen=True)
@@ -32,15 +33,15 @@ def draw(
     labelled = set.intersection(*has_label)
     judged = run.judged(0)
     drawn = [each.position for each in run.store.audits.draws(run.population)]
-    shuffle = run.select(0, order="audit", seed=run.audit_seed)
-    enough = -1 if count is None else offset + count + len(labelled) + len(drawn)
-    fresh = run.store.items.positions(shuffle, enough)
-
-    order = [at for at in dict.fromkeys(chain(drawn, fresh)) if at < run.size and at in judged]
+    order = [position for position in drawn if position < run.size and position in judged]
+    if count is None or sum(position not in labelled for position in order) < offset + count:
+        shuffle = run.select(0, order="audit", seed=run.audit_seed)
+        enough = -1 if count is None else offset + count + _DRAWN_AHEAD + len(labelled) + len(drawn)
+        order = list(dict.fromkeys(chain(order, run.store.items.positions(shuffle, enough))))
     chosen = [position for position in order if position not in labelled][offset:][:count]
     if chosen:
         # An item that has a label already is drawn like any other. Passing it over would tilt the sample.
-        so_far = order[: order.index(chosen[-1]) + 1]
+        so_far = order[: order.index(chosen[-1]) + 1 + (_DRAWN_AHEAD if singly else 0)]
         run.store.writer.commit(
             partial(run.store.audits.add, run.population, so_far, chosen if singly else chosen[-1:])
         )
@@ -66,8 +67,11 @@ def audit_of(run: StoredRun, index: int) -> Audit:
             if each.ends_sample and missing <= _MOST_MISSING * len(waiting):
                 sample += waiting
                 waiting, missing = [], 0
-    labels = _label_count(list(answers.values()))
-    return Audit(sample, len(answers) - labels, labels - _label_count(sample))
+    # What lies beyond the last sample's end has been drawn ahead, and shown to nobody.
+    last_end = max((each.rank or 0 for each in draws if each.ends_sample), default=0)
+    shown = [answers[each.position] for each in draws if (each.rank or 0) <= last_end and each.position in answers]
+    labels = _label_count(shown)
+    return Audit(sample, len(shown) - labels, labels - _label_count(sample))
 
 
 def mark_audit_labels(run: StoredRun) -> None:

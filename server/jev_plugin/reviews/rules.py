@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from jev_plugin.model.reviews import Review, Standing, outranks
+from jev_plugin.model.reviews import RULED_OUT, Review, Standing, outranks
 from jev_plugin.reviews.targets import Decided, Target
 from jev_plugin.store.labels import Label
 
@@ -89,6 +89,8 @@ def _proposed(review: Review, target: Target, answer: Decided, old: Label | None
             position=target.position,
         )
 
+    if review.expected.get(answer.name) == RULED_OUT:
+        return label(None, ruled_out=answer.decision, implied=False)
     if answer.name in review.expected:
         return label(review.expected[answer.name], implied=False)
     if review.verdict is None:

@@ -254,6 +254,10 @@ class History:
             window.parameters(limit=limit),
         )
 
+    def latest_runs(self, window: Window, limit: int) -> list[StoredCall]:
+        sql = f"SELECT * FROM calls WHERE seq IN (SELECT seq FROM runs) AND job = 'map' AND {_WINDOW} ORDER BY {_NEWEST}"
+        return self._db.all(StoredCall, f"{sql} LIMIT :limit", window.parameters(limit=limit))
+
     def ids_starting(self, prefix: str, project: str) -> list[str]:
         sql = "SELECT id FROM calls WHERE project = ? AND listed AND instr(id, ?) = 1 ORDER BY ts DESC LIMIT 50"
         return self._db.values(sql, [project, prefix])

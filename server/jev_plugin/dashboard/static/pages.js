@@ -57,7 +57,7 @@ function replacePage(html) {
     if (earlier) panel.replaceChildren(...earlier.childNodes);
     loadPanel(panel);
   }
-  startLabelling(page);
+  startLabelling();
 }
 
 // A panel takes longer than its page, so it comes afterwards.

@@ -218,6 +218,7 @@ def subfolder(repo, monkeypatch):
     commit(repo, {"a.py": "private\n"}, "Outside")
     git(repo, "mv", "outer.py", "app/inner.py")
     write_files(repo, {"app/inner.py": lines, "app/new.py": "new\n", "b.py": "private\n", "apple.py": "private\n"})
+    git(repo, "add", "app/inner.py")  # or its last line would be staged work inside the folder
     monkeypatch.chdir(repo / "app")
 
 

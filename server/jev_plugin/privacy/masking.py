@@ -48,7 +48,7 @@ class Masker:
     def text(self, text: str) -> str:
         """Line breaks are kept, so line numbers still hold."""
         if self.api_key and self.api_key in text:
-            text = text.replace(self.api_key, self._mask("api key", self.api_key))
+            text = text.replace(self.api_key, self.mask("api key", self.api_key))
         # A mask can change how its neighbours read. Going on until nothing is left makes a second masking harmless.
         for _ in range(_MOST_ROUNDS):
             if not (findings := find_secrets(text)):
@@ -72,7 +72,7 @@ class Masker:
         if isinstance(value, list):
             return self._list(value, name, by_field_name)
         if name and isinstance(value, str | int) and holds_a_secret(name, str(value)):
-            return self._mask(kind_of(name), str(value))
+            return self.mask(kind_of(name), str(value))
         return self.text(value) if isinstance(value, str) else value
 
     def _list(self, items: list[Any], name: SecretName | None, by_field_name: bool) -> list[Any]:
@@ -99,7 +99,7 @@ class Masker:
 
     def _replace(self, text: str, findings: list[Finding]) -> str:
         # Masks are numbered in the order of the findings, not of the text.
-        masks = {finding: self._mask(finding.kind, text[finding.start : finding.end]) for finding in findings}
+        masks = {finding: self.mask(finding.kind, text[finding.start : finding.end]) for finding in findings}
         pieces = []
         copied = 0
         for finding in sorted(findings):
@@ -108,7 +108,8 @@ class Masker:
             copied = finding.end
         return "".join(pieces) + text[copied:]
 
-    def _mask(self, kind: str, secret: str) -> str:
+    def mask(self, kind: str, secret: str) -> str:
+        """What stands for a secret that has been found."""
         if secret not in self._masks:
             self.counts[kind] += 1
             self._masks[secret] = f"[{kind} {len(self._masks) + 1}]"

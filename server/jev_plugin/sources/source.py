@@ -21,7 +21,7 @@ from jev_plugin.sources.records import BATCH_SIZE, Batches, Record
 from jev_plugin.sources.stage.code import in_chunks, in_functions
 from jev_plugin.sources.stage.items import items_of
 from jev_plugin.sources.stage.rows import columns_to_send, names_in, row_records, select_cells
-from jev_plugin.sources.stage.texts import with_line_content, without_blank_lines, without_private_keys
+from jev_plugin.sources.stage.texts import with_line_content, with_secrets_found, without_blank_lines
 from jev_plugin.sources.stage.withholding import unsafe_as_text, without_withheld_paths
 from jev_plugin.sources.tables import Table, TableRow
 from jev_plugin.sources.units import choose_unit, has_columns
@@ -244,7 +244,12 @@ class Source:
             return self._rows(document, found, for_sending)
         if self.unit == "hunk":
             hunks = self._locations.exclusions.leave_out_of(read_records(document, "hunk"))
-            return without_withheld_paths(hunks, self._workspace)
+            hunks = without_withheld_paths(hunks, self._workspace)
+            if not for_sending:
+                return hunks
+            from jev_plugin.sources.stage.hunks import with_hunk_content
+
+            return with_hunk_content(hunks, document, self._workspace, self._masker)
         if self.unit == "commit":
             return read_records(document, "commit")
         if reason := unsafe_as_text(document, self._workspace):
@@ -255,8 +260,8 @@ class Source:
         if self.unit == "event":
             from jev_plugin.sources.stage.events import in_events
 
-            lines = without_private_keys(batches, self._masker) if for_sending else batches
-            return in_events(lines, document.name, self._event_start)
+            lines = with_secrets_found(batches, self._masker) if for_sending else batches
+            return in_events(lines, document.name, self._event_start, self._masker)
         if self.unit in ("chunk", "function"):
             # Masks decide where chunks are cut, so even their refs need them.
             cut = in_chunks if self.unit == "chunk" else in_functions

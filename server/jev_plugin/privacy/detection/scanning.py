@@ -26,6 +26,9 @@ class Finding(NamedTuple):
     kind: str
     rule: str
 
+    def moved(self, by: int) -> "Finding":
+        return self._replace(start=self.start + by, end=self.end + by)
+
 
 class Cue(NamedTuple):
     """Lower-case text that a rule cannot do without, and a pattern for what must follow it.

@@ -1,12 +1,13 @@
 """The changed files of the working tree, the index or a range. Their paths are git's own."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from jev_plugin.privacy.checkouts import CLAUDE_WORKTREES
 from jev_plugin.privacy.paths import real_path
-from jev_plugin.sources.git.patches import Patch, as_added, split_by_file
+from jev_plugin.sources.git.patches import Patch, as_added, hunks_missing_from, split_by_file
 from jev_plugin.sources.git.repository import Repository
 from jev_plugin.sources.git.revisions import head_or_nothing
 from jev_plugin.sources.readers.files import MAX_WHOLE_FILE_BYTES
@@ -14,7 +15,7 @@ from jev_plugin.sources.walk import PASSED_OVER
 
 _DIFF_OPTIONS = (
     *("--patch", "--unified=3", "--diff-algorithm=myers", "--indent-heuristic", "--find-renames", "-l1000"),
-    *("--no-ext-diff", "--no-textconv", "--no-color", "--src-prefix=a/", "--dst-prefix=b/"),
+    *("--no-ext-diff", "--no-textconv", "--no-color", "--full-index", "--src-prefix=a/", "--dst-prefix=b/"),
     *("--submodule=short", "--ignore-submodules=dirty"),  # to see if one is dirty, git would run inside it
     "--diff-filter=ADMRT",  # a file with a conflict has no patch in the index
 )
@@ -27,20 +28,30 @@ def between(repository: Repository, base: str, commit: str) -> list[Patch]:
 
 
 def staged(repository: Repository) -> list[Patch]:
-    patches = _diff(repository, "diff-index", "--cached", "--ita-invisible-in-index", head_or_nothing(repository))
+    patches = _in_index(repository, head_or_nothing(repository))
     entries = repository.git.names("ls-files", "-z", "--unmerged", "--", *repository.pathspecs)
     conflicts = dict.fromkeys(entry.partition("\t")[2] for entry in entries)
     return patches + [Patch(path, path, skipped="unresolved conflict") for path in conflicts]
 
 
 def uncommitted(repository: Repository, may_read: Callable[[str], bool]) -> Iterator[Patch]:
-    """The working tree against the last commit. An untracked file that may not be read is only named."""
-    tracked = _diff(repository, "diff-index", head_or_nothing(repository))
+    """The working tree against the last commit, and the staged hunks that it no longer holds.
+
+    An untracked file that may not be read is only named.
+    """
+    head = head_or_nothing(repository)
+    tracked = _diff(repository, "diff-index", head)
     others = repository.git.names("ls-files", "-z", "--others", "--exclude-standard", "--", *repository.pathspecs)
     untracked = [path for path in others if not _is_passed_over(f"/{path}")]
     filtered = _with_a_filter(repository, [patch.path for patch in tracked] + untracked)
     for patch in tracked:
         yield patch._replace(skipped=_FILTERED) if patch.path in filtered else patch
+    bodies: defaultdict[str, bytes] = defaultdict(bytes)
+    for patch in tracked:
+        bodies[patch.path] += patch.body  # a file that became a link has two patches
+    for patch in _in_index(repository, head):
+        if patch.path not in filtered and (undone := hunks_missing_from(bodies[patch.path], patch.body)):
+            yield patch._replace(body=undone)
     for path in untracked:
         if path.endswith("/"):
             yield Patch(path[:-1], path[:-1], skipped="another git repository")
@@ -48,6 +59,10 @@ def uncommitted(repository: Repository, may_read: Callable[[str], bool]) -> Iter
             yield Patch(path, path, skipped=_FILTERED)
         else:
             yield _new_file(repository.git.folder, path) if may_read(path) else Patch(path, path)
+
+
+def _in_index(repository: Repository, head: str) -> list[Patch]:
+    return _diff(repository, "diff-index", "--cached", "--ita-invisible-in-index", head)
 
 
 def _diff(repository: Repository, command: str, *words: str) -> list[Patch]:

@@ -12,14 +12,21 @@ from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sources.documents import Document, printable_name
 from jev_plugin.sources.exclusions import Exclusions
 from jev_plugin.sources.git import CHANGES, PREFIX, STAGED, changes
+from jev_plugin.sources.git.blobs import OldFiles
 from jev_plugin.sources.git.history import commits_in
 from jev_plugin.sources.git.patches import Patch, written
 from jev_plugin.sources.git.repository import Repository
 from jev_plugin.sources.git.revisions import base_of, resolve
 
 
+@dataclass
 class GitDocument(Document):
     """It is in UTF-8 whatever its files were in, and a branch's name says nothing of its format."""
+
+    old_files: OldFiles | None = None
+
+    def old_file(self, name: str) -> bytes | None:
+        return self.old_files.read(name) if self.old_files else None
 
     @property
     def suffix(self) -> str:
@@ -69,6 +76,7 @@ class GitLocation:
     def _snapshot(self, patches: Iterable[Patch], commit: str | None = None) -> Snapshot:
         name_of = self.repository.name_of
         data, skipped = bytearray(), []
+        blobs: dict[str, str] = {}
         for patch in patches:
             name = name_of(patch.path)
             if self.exclusions.has(name):
@@ -78,8 +86,10 @@ class GitLocation:
             else:
                 data += written(Patch(name, name_of(patch.old_path), patch.body), self.encoding)
                 self.repository.git.check_size(len(data))
+                if patch.old_blob and patch.body.startswith(b"@@") and not self._withheld(name_of(patch.old_path)):
+                    blobs[name_of(patch.old_path)] = patch.old_blob
         heading = f"commit {commit}\n".encode() if commit and data else b""  # as `git show` has it
-        return Snapshot(GitDocument(self.name, heading + data), skipped)
+        return Snapshot(GitDocument(self.name, heading + data, old_files=OldFiles(self.repository.git, blobs)), skipped)
 
     def _may_read(self, path: str) -> bool:
         name = self.repository.name_of(path)

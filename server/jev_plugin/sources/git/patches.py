@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ BINARY = b"Binary files differ\n"
 _FILE_START = re.compile(rb"^diff --git ", re.MULTILINE)
 _BODY_START = re.compile(rb"^(?:@@ |Binary files )", re.MULTILINE)
 _RENAME = re.compile(rb"^rename from (.+)\nrename to (.+)$", re.MULTILINE)
+_OLD_BLOB = re.compile(rb"^index (?!0+\.)([0-9a-f]+)\.\.", re.MULTILINE)
+_HUNK_START = re.compile(rb"^(?=@@ )", re.MULTILINE)
+_CHANGED_LINE = re.compile(rb"^[+-].*", re.MULTILINE)
 _AMBIGUOUS = re.compile(rb'[\x00-\x20"\\]')
 
 
@@ -22,6 +26,7 @@ class Patch(NamedTuple):
     old_path: str
     body: bytes = b""  # its hunks, or BINARY, or nothing for a rename or a change of mode
     skipped: str | None = None
+    old_blob: str | None = None  # the hash of the file before the change
 
 
 def split_by_file(diff: bytes) -> Iterator[Patch]:
@@ -33,7 +38,24 @@ def split_by_file(diff: bytes) -> Iterator[Patch]:
         else:
             both_names = header.partition(b"\n")[0]  # `a/NAME b/NAME`, where NAME may hold spaces
             old_path = path = _unquoted(both_names[: len(both_names) // 2]).removeprefix("a/")
-        yield Patch(path, old_path, BINARY if body.startswith(b"Binary") else body)
+        blob = _OLD_BLOB.search(header)
+        old_blob = blob[1].decode() if blob else None
+        yield Patch(path, old_path, BINARY if body.startswith(b"Binary") else body, old_blob=old_blob)
+
+
+def hunks_missing_from(other: bytes, body: bytes) -> bytes:
+    """The hunks of `body` that add or remove a line which `other` does not."""
+    if body == other:
+        return b""
+    unmatched = Counter(_CHANGED_LINE.findall(other))
+    missing = []
+    for hunk in _HUNK_START.split(body)[1:]:
+        changed = Counter(_CHANGED_LINE.findall(hunk))
+        if all(count <= unmatched[line] for line, count in changed.items()):
+            unmatched.subtract(changed)
+        else:
+            missing.append(hunk)
+    return b"".join(missing)
 
 
 def as_added(data: bytes) -> bytes:

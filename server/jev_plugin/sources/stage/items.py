@@ -10,6 +10,7 @@ from jev_plugin.model.items import Item, Part
 from jev_plugin.model.tokens import estimate_tokens
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.sources.chunks import cut_into_chunks
+from jev_plugin.sources.readers.diffs import HunkRecord, part_namer
 from jev_plugin.sources.readers.files import chunk_namer
 from jev_plugin.sources.records import BATCH_SIZE, Batches, Record
 from jev_plugin.sources.stage.rows import is_empty, selected
@@ -33,7 +34,7 @@ def item_of(
 def items_of(
     batches: Batches, masker: Masker, most_tokens: int, *, numbered: bool, with_cells: bool
 ) -> Iterator[list[Item]]:
-    """With `numbered`, the ref of each part of a split item says which lines or pages it holds."""
+    """With `numbered`, the refs of a split item's parts say which lines or pages they hold. A hunk's always do."""
     surely_fits = most_tokens // 2  # in characters, none of which is as much as two tokens
     for records, texts in _encoded(batches):
         suspects = masker.suspects(texts)
@@ -102,6 +103,8 @@ def _parts(record: Record, masker: Masker, most_tokens: int, *, numbered: bool) 
         return (_part(ref, content, masker),)
     parts = []
     ref_of = chunk_namer(record)
+    if isinstance(record, HunkRecord):
+        ref_of, numbered = part_namer(record), True
     # It is masked first, so that no secret is cut in two.
     for chunk in cut_into_chunks(masker.fork().text(text), most_tokens // 2):
         piece = chunk.text if name is None else content | {name: chunk.text}

@@ -2,11 +2,12 @@
 
 import json
 import re
-import urllib.request
 
 import psutil
 import pytest
+from playwright.sync_api import expect
 
+from tests.support.browser import CHROMIUM, new_page
 from tests.support.claude_code import ClaudeCode, text_of, tool_results
 from tests.support.files import commit_all, paths_sent, write_files
 from tests.support.installing import OUTER_ENVIRONMENT, ROOT, require
@@ -117,7 +118,12 @@ def test_without_a_command_a_tool_does_need_permission(claude):
 
 
 @pytest.mark.parametrize("arguments", ["", " --no-open"])
-def test_the_dashboard_command_returns_at_once_and_leaves_it_running(claude, arguments):
+def test_the_dashboard_command_returns_at_once_with_a_link_to_a_page_that_loads(claude, jev, arguments):
+    require(CHROMIUM, "Chromium")
+    jev.restart(TYPESAFE_API_KEY=KEY)
+    jev.ask(STATE, {"refund": REFUND})
+    jev.restart()
+
     def run_what_the_command_says(request):
         text = "".join(
             block.get("text", "")
@@ -129,8 +135,11 @@ def test_the_dashboard_command_returns_at_once_and_leaves_it_running(claude, arg
 
     try:
         (said,) = claude.converse(f"/jev:dashboard{arguments}", [run_what_the_command_says]).results
-        with urllib.request.urlopen(re.search(r"http://\S+/", said)[0]) as page:
-            assert b"<title>jev" in page.read()
+        with new_page() as page:
+            page.goto(re.search(r"http://\S+", said)[0])
+            expect(page.get_by_role("region", name="Spent today")).to_contain_text("1 call", timeout=20_000)
+            page.get_by_role("link", name="Calls and runs").click()
+            expect(page.get_by_role("link", name=STATE)).to_be_visible(timeout=20_000)
     finally:
         for process in psutil.process_iter(["cmdline"]):
             words = process.info["cmdline"] or [""]

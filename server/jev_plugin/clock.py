@@ -1,6 +1,6 @@
 """The time of day. Everything that ages reads it here, so a test can move it."""
 
-from time import gmtime, localtime, strftime, time
+from time import gmtime, localtime, mktime, strftime, time
 
 HOUR_MS = 3_600_000
 DAY_MS = 24 * HOUR_MS
@@ -12,6 +12,12 @@ def now_ms() -> int:
 
 def local_day(ts: float) -> str:
     return strftime("%Y-%m-%d", localtime(max(0, ts) / 1000))
+
+
+def local_midnight(ts: int) -> int:
+    """The start of the local day that `ts` is in."""
+    year, month, day = localtime(ts / 1000)[:3]
+    return int(mktime((year, month, day, 0, 0, 0, 0, 0, -1))) * 1000
 
 
 def iso_time(ts: int) -> str:

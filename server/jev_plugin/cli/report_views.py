@@ -7,7 +7,7 @@ from jev_plugin.cli.terminal import lines, paragraphs, table
 from jev_plugin.cli.views import accuracies, answer
 from jev_plugin.errors import shortened
 from jev_plugin.jsontext import Json, as_text
-from jev_plugin.model.formatting import money
+from jev_plugin.model.formatting import money, money_in_full
 
 _BREAKDOWNS = {"by_day": "day", "by_project": "project", "models": "resolved_model", "by_job": "job"}
 
@@ -17,9 +17,8 @@ def usage(report: Json) -> str:
     of_window = {
         "From the cache": _cached_share(report),
         "Cache saved": f"{money(report['saved_usd'])}; it holds {report['cache']['entries']:,} answers",
-        "Spent": f"{_in_full(report['cost_usd'])} for {report['input_tokens']:,} tokens",
-        "Possibly billed": "possibly_billed_usd" in report
-        and f"{money(report['possibly_billed_usd'])} for attempts that got no reply",
+        "Spent": f"{money_in_full(report['cost_usd'])} for {report['input_tokens']:,} tokens",
+        "Possibly billed": _possibly_billed(report),
         "Calls": f"{report['calls']:,}: {report['live_calls']:,} live ({report['errors']:,} of them failed), "
         f"{report['cache_hits']:,} wholly cached",
         "Live latency": _latency(report["live_latency_ms"]),
@@ -29,7 +28,8 @@ def usage(report: Json) -> str:
     }
     of_today = {
         "From the cache": _cached_share(today),
-        "Spent": f"{_in_full(today['cost_usd'])} in {today['calls']:,} calls",
+        "Spent": f"{money_in_full(today['cost_usd'])} in {today['calls']:,} calls",
+        "Possibly billed": _possibly_billed(today),
         "Budget": f"{money(budget['left_usd'])} of {money(budget['daily_usd'])} left",
     }
     return paragraphs(
@@ -87,6 +87,11 @@ def _cached_share(figures: Json) -> str:
     return f"{figures['hit_rate']:.1%} of answers ({figures['cached_answers']:,} of {figures['answers']:,})"
 
 
+def _possibly_billed(figures: Json) -> str | None:
+    usd = figures.get("possibly_billed_usd")
+    return f"{money(usd)} for attempts that got no reply" if usd else None
+
+
 def _latency(latency: Json) -> str:
     names = ("p50", "p95", "mean")
     return ", ".join(f"{name} {latency[name]:.0f} ms" for name in names if latency[name] is not None)
@@ -95,9 +100,5 @@ def _latency(latency: Json) -> str:
 def _breakdown(rows: list[Json], key: str) -> str:
     """It rounds the running total and not each cost, so that the printed costs add up."""
     running = [round(usd, 6) for usd in accumulate((row["cost_usd"] for row in rows), initial=0)]
-    costs = (_in_full(after - before) for before, after in pairwise(running))
+    costs = (money_in_full(after - before) for before, after in pairwise(running))
     return lines(*(f"  {cost:>11} {row['calls']:>9,} calls  {row[key]}" for cost, row in zip(costs, rows, strict=True)))
-
-
-def _in_full(usd: float) -> str:
-    return f"${usd:.6f}"

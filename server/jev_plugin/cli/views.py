@@ -175,7 +175,9 @@ def _items(rows: list[Json], margin: str = "") -> str:
 
 def accuracies(by_question: list[Json]) -> list[str]:
     return [
-        f"{row['question']}: accuracy of what was reviewed {rate(row)}"
+        row["question"]
+        + (f" ({row['wording']})" if "wording" in row else "")
+        + f": accuracy of what was reviewed {rate(row)}"
         + (f"; on the audit sample {rate(row['audit'])}" if "audit" in row else "")
         for row in by_question
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
@@ -10,8 +11,10 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from jev_plugin.dashboard.rendering import TEMPLATES
 from jev_plugin.errors import invalid
+from jev_plugin.reports.project_names import project_names
 from jev_plugin.session import AsyncJev
 from jev_plugin.store import Store
+from jev_plugin.store.history import Window
 
 SCOPE = ("project", "days", "theme")  # these follow the visitor from page to page
 PERIODS = {"today": "Today", "7": "7 days", "30": "30 days", "365": "A year"}
@@ -36,14 +39,21 @@ class Visit:
         """None stands for all projects."""
         return self.text("project")
 
-    @property
+    @cached_property
     def project_names(self) -> dict[str, str]:
-        """By path."""
-        return {path: path for path in self.store.history.projects()}
+        """By path. A project whose calls were not kept has still spent money."""
+        chosen = [self.project] if self.project else []
+        return project_names([*self.store.history.projects(), *self.store.ledger.projects(), *chosen])
 
     @property
     def period(self) -> str:
         return period if (period := self.text("days")) in PERIODS else USUAL_PERIOD
+
+    @property
+    def window(self) -> Window:
+        if self.period == "today":
+            return Window.of_today(self.project)
+        return Window.of_days(int(self.period), self.project)
 
     def text(self, name: str) -> str | None:
         return self.query.get(name, "").strip() or None

@@ -7,6 +7,10 @@ def money(usd: float) -> str:
     return f"${usd:.2f}" if usd >= 0.1 or usd == 0 else f"${usd:.6f}".rstrip("0")
 
 
+def money_in_full(usd: float) -> str:
+    return f"${usd:.6f}"
+
+
 def rate(estimate: Json | None) -> str:
     if not estimate or estimate["value"] is None:
         return "n/a"

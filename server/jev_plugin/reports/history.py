@@ -94,7 +94,8 @@ class CallDetail(Result):
 def list_calls(store: Store, options: HistoryOptions, project: str | None) -> CallList:
     """`project` None lists every project's calls."""
     window = Window.of_days(options.days, project)
-    total, calls = store.history.page(window, options.filter, options.below, options.q, options.limit, options.offset)
+    seqs = store.history.matching(window, options.filter, options.below, options.q).seqs
+    total, calls = len(seqs), list(map(store.history.by_seq, seqs[options.offset :][: options.limit]))
     following = options.offset + len(calls)
     return CallList(
         window_days=options.days,
@@ -102,7 +103,7 @@ def list_calls(store: Store, options: HistoryOptions, project: str | None) -> Ca
         history=store.history.mode,
         stats=call_stats(store, window, options.below),
         total=total,
-        calls=[_listed(store, call, with_project=project is None) for call in calls],
+        calls=[listed_call(store, call, with_project=project is None) for call in calls],
         next_offset=following if following < total else None,
     )
 
@@ -126,7 +127,7 @@ def call_detail(store: Store, call: StoredCall) -> CallDetail:
     )
 
 
-def _listed(store: Store, call: StoredCall, *, with_project: bool) -> ListedCall:
+def listed_call(store: Store, call: StoredCall, *, with_project: bool) -> ListedCall:
     return ListedCall(
         id=call.id,
         at=iso_time(call.ts),

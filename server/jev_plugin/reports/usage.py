@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import PurePath
 
 from jev_plugin.answering.budget import Budget
 from jev_plugin.model.results import Result, dollars
 from jev_plugin.reports.figures import Latency, Total
+from jev_plugin.reports.project_names import project_names
 from jev_plugin.store import Store
 from jev_plugin.store.history import Window
 from jev_plugin.store.ledger import Subtotal
@@ -20,10 +20,12 @@ class Today(Result):
     cached_answers: int
     calls: int
     cost_usd: float
+    possibly_billed_usd: float = 0
 
     @classmethod
     def of(cls, total: Total) -> "Today":
-        return cls(total.hit_rate, total.answers, total.cached_answers, total.calls, total.cost_usd)
+        possibly_billed = total.unconfirmed_usd or 0
+        return cls(total.hit_rate, total.answers, total.cached_answers, total.calls, total.cost_usd, possibly_billed)
 
 
 class DaySpend(Result):
@@ -114,7 +116,11 @@ class Usage(Result):
 
 def usage_report(store: Store, budget: Budget, days: float, project: str | None) -> Usage:
     """`project` limits only the examples of states that were sent again."""
-    window = Window.of_days(days, None)
+    return usage_in_window(store, budget, Window.of_days(days, None), days, project)
+
+
+def usage_in_window(store: Store, budget: Budget, window: Window, days: float, examples_from: str | None) -> Usage:
+    """The budget, the cache and the context avoided are those of all projects, whatever the window's."""
     rows = store.ledger.subtotals(window.since, window.project)
     total = Total.of(rows)
     latency = Latency.of_requests(store.ledger, window, total)
@@ -136,7 +142,7 @@ def usage_report(store: Store, budget: Budget, days: float, project: str | None)
         saved_usd=total.saved_usd,
         avg_live_latency_ms=None if latency.mean is None else round(latency.mean),
         live_latency_ms=latency,
-        today=Today.of(Total.of(store.ledger.subtotals_of_today())),
+        today=Today.of(Total.of(store.ledger.subtotals_of_today(window.project))),
         by_day=[
             DaySpend(day, sums.calls, sums.cache_hits, sums.input_tokens, sums.cost_usd)
             for day, sums in sorted(_by(rows, "day").items())
@@ -148,7 +154,7 @@ def usage_report(store: Store, budget: Budget, days: float, project: str | None)
         resent_states=ResentStates(
             calls=sum(state.extra_calls for state in resent),
             estimated_input_tokens=sum(state.extra_tokens for state in resent),
-            examples=[state.id for state in resent if project in (None, state.project)][:3],
+            examples=[state.id for state in resent if examples_from in (None, state.project)][:3],
         ),
         context_avoided=ContextAvoided(read_tokens - exchanged_tokens, read_tokens, exchanged_tokens),
         cache=CacheState(store.cache.count(), store.db.size_in_bytes(), limits.cache_ttl_days, int(limits.cache_max)),
@@ -160,7 +166,8 @@ def usage_report(store: Store, budget: Budget, days: float, project: str | None)
 def _by_project(rows: Sequence[Subtotal]) -> list[ProjectSpend]:
     """The costliest projects, and one row for the rest."""
     totals = _by(rows, "project")
-    named = [(PurePath(path).name or path, total) for path, total in totals.items()]
+    names = project_names(totals)
+    named = [(names[path], total) for path, total in totals.items()]
     if len(totals) > _MOST_PROJECTS + 1:
         rest = set(list(totals)[_MOST_PROJECTS:])
         named[_MOST_PROJECTS:] = [

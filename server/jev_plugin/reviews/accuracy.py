@@ -1,10 +1,12 @@
 """How often Jev was right on what has been reviewed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import msgspec
 
+from jev_plugin.errors import shortened
+from jev_plugin.jsontext import as_text
 from jev_plugin.model.results import Result
 from jev_plugin.model.reviews import PERSON
 from jev_plugin.model.statistics import Estimate, proportion
@@ -14,12 +16,14 @@ from jev_plugin.store.history import Window
 from jev_plugin.store.labels import Label
 
 _MOST_QUESTIONS_SHOWN = 10
+_WORDING_SHOWN = 60
 
 
 class QuestionAccuracy(Result, kw_only=True):
     """A text counts once. Labels that were picked for being uncertain understate it; only `audit` is unbiased."""
 
     question: str
+    wording: str | None = None  # its start, if another question has the same id
     value: float | None
     n: int
     interval: list[float] | None = None
@@ -38,7 +42,7 @@ def accuracy_in_window(store: Store, window: Window) -> Accuracy:
     by_wording = defaultdict(list)
     for label in store.labels.in_window(window):
         by_wording[label.wording].append(label)
-    return _accuracy(list(by_wording.values()))
+    return _accuracy(store, list(by_wording.values()))
 
 
 def accuracy_of_run(run: StoredRun) -> Accuracy:
@@ -55,19 +59,39 @@ def accuracy_of_run(run: StoredRun) -> Accuracy:
                 if subject in decisions
             ]
         )
-    return _accuracy([labels for labels in groups if labels])
+    return _accuracy(run.store, [labels for labels in groups if labels])
 
 
-def _accuracy(groups: list[list[Label]]) -> Accuracy:
+def _accuracy(store: Store, groups: list[list[Label]]) -> Accuracy:
     groups.sort(key=lambda labels: (-len(labels), labels[-1].question))
     overall = _share_right([label for labels in groups for label in labels])
-    return Accuracy(overall.value, list(map(_of_question, groups[:_MOST_QUESTIONS_SHOWN])))
+    shown = groups[:_MOST_QUESTIONS_SHOWN]
+    wordings = _telling_wordings(store, [labels[-1] for labels in shown])
+    return Accuracy(overall.value, list(map(_of_question, shown, wordings)))
 
 
-def _of_question(labels: list[Label]) -> QuestionAccuracy:
+def _telling_wordings(store: Store, labels: list[Label]) -> list[str | None]:
+    """What tells each label's question from others with its id: how it starts, and if need be its hash."""
+    ids = Counter(label.question for label in labels)
+    starts = [_start_of_wording(store, label) if ids[label.question] > 1 else None for label in labels]
+    named = Counter((label.question, start) for label, start in zip(labels, starts, strict=True))
+    return [
+        f"{start} #{label.wording[:6]}".strip() if start == "" or named[label.question, start] > 1 else start
+        for label, start in zip(labels, starts, strict=True)
+    ]
+
+
+def _start_of_wording(store: Store, label: Label) -> str:
+    """Empty if the history did not keep it."""
+    question = store.history.questions_of(store.history.by_seq(label.call)).get(label.question)
+    return shortened(as_text(question.instructions), _WORDING_SHOWN) if question and question.instructions else ""
+
+
+def _of_question(labels: list[Label], wording: str | None) -> QuestionAccuracy:
     share, audited = _share_right(labels), [label for label in labels if label.audit]
     return QuestionAccuracy(
         question=labels[-1].question,
+        wording=wording,
         value=share.value,
         n=share.n,
         interval=share.interval,

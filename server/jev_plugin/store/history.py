@@ -6,24 +6,26 @@ from typing import Any
 
 import msgspec
 
-from jev_plugin.clock import DAY_MS, now_ms
+from jev_plugin.clock import DAY_MS, local_midnight, now_ms
 from jev_plugin.errors import invalid, shortened
 from jev_plugin.jsontext import encode
 from jev_plugin.model.answers import Answer, decode_answers, encode_answers
 from jev_plugin.model.questions import Questions, questions_from_json, questions_to_json
 from jev_plugin.store.database import Database
 from jev_plugin.store.retention import Retention
+from jev_plugin.store.search import Search
 
 _SINGLE = "job NOT IN ('map', 'eval')"
 _ANSWERED = f"{_SINGLE} AND status = 200 AND error IS NULL"
-_NEWEST = "ts DESC, seq DESC"
+_NEWEST = "-ts, -seq"
+# Each has a condition and an order. An order ascends and has no ties, so that a page can start after any call.
 FILTERS = {
     "all": ("1", _NEWEST),
     "live": ("NOT cached", _NEWEST),
     "cached": ("cached", _NEWEST),
     "errors": ("error IS NOT NULL", _NEWEST),
     "uncertain": (f"{_ANSWERED} AND certainty < :below", f"certainty, {_NEWEST}"),
-    "slow": (f"{_ANSWERED} AND NOT cached", "latency_ms DESC"),
+    "slow": (f"{_ANSWERED} AND NOT cached", f"-latency_ms, {_NEWEST}"),
     "unreviewed": (f"{_ANSWERED} AND reviewed_at IS NULL", _NEWEST),
     "reviewed": ("reviewed_at IS NOT NULL", _NEWEST),
     "correct": ("verdict = 'correct'", _NEWEST),
@@ -33,13 +35,6 @@ FILTERS = {
     "evals": ("job = 'eval'", _NEWEST),
 }
 _WINDOW = "ts >= :since AND listed AND (:project IS NULL OR project = :project)"
-_MATCHING_TEXTS = "(SELECT id FROM texts WHERE body LIKE :json_pattern ESCAPE '!')"
-_MATCHING_ITEMS = "(SELECT hash FROM item_texts WHERE body LIKE :json_pattern ESCAPE '!')"
-_SEARCH = f"""(state_id IN {_MATCHING_TEXTS} OR questions_id IN {_MATCHING_TEXTS}
-    OR id LIKE :pattern ESCAPE '!' OR error LIKE :pattern ESCAPE '!'
-    OR (job = 'map' AND has_text AND EXISTS (
-        SELECT 1 FROM run_answers WHERE run = seq AND question = 0 AND text_hash IN {_MATCHING_ITEMS}))
-    OR seq IN (SELECT call FROM reviews WHERE note LIKE :pattern ESCAPE '!'))"""
 
 
 def audit_order(position: str, seed: str) -> str:
@@ -104,8 +99,19 @@ class Window(msgspec.Struct, frozen=True):
     def of_days(cls, days: float, project: str | None) -> "Window":
         return cls(max(0, int(now_ms() - days * DAY_MS)), project)
 
+    @classmethod
+    def of_today(cls, project: str | None) -> "Window":
+        return cls(local_midnight(now_ms()), project)
+
     def parameters(self, **more: Any) -> dict[str, Any]:
         return {"since": self.since, "project": self.project, **more}
+
+
+class Matches(msgspec.Struct):
+    """The calls that a filter and a search select."""
+
+    seqs: list[int]  # in the filter's order
+    start: int  # the position of the first one after the cursor
 
 
 class CallCounts(msgspec.Struct):
@@ -192,19 +198,16 @@ class History:
             for name, question in self.questions_of(call).items()
         ]
 
-    def page(
-        self, window: Window, name: str, below: float, search: str | None, limit: int, offset: int
-    ) -> tuple[int, list[StoredCall]]:
-        """The number of calls that match, and one page of them."""
+    def matching(self, window: Window, name: str, below: float, text: str | None, cursor: int = 0) -> Matches:
+        """`cursor` is the `seq` of a call, which marks its place in the order even if it no longer matches."""
         condition, order = FILTERS[name]
-        where = f"{_WINDOW} AND {condition}" + (f" AND {_SEARCH}" if search else "")
-        parameters = window.parameters(
-            below=below,
-            pattern=_containing(search or ""),
-            json_pattern=_containing(encode(search or "")[1:-1]),
+        search = Search(text or "")
+        rows = self._db.rows(
+            f"""SELECT seq, ({order}) <= (SELECT {order} FROM calls WHERE seq = :cursor) AS is_passed
+                FROM calls WHERE {_WINDOW} AND {condition} AND {search.condition()} ORDER BY {order}""",
+            window.parameters(below=below, cursor=cursor, **search.parameters()),
         )
-        matching = self._db.values(f"SELECT seq FROM calls WHERE {where} ORDER BY {order}", parameters)
-        return len(matching), [self.by_seq(seq) for seq in matching[offset : offset + limit]]
+        return Matches([seq for seq, _ in rows], sum(1 for _, is_passed in rows if is_passed))
 
     def counts(self, window: Window, below: float) -> CallCounts:
         live = f"{_ANSWERED} AND NOT cached"
@@ -307,7 +310,3 @@ class History:
         known = self._db.value("SELECT id FROM texts WHERE hash = ?", [fingerprint])
         insert = "INSERT INTO texts (hash, body) VALUES (?, ?) RETURNING id"
         return int(known or self._db.value(insert, [fingerprint, body]))
-
-
-def _containing(text: str) -> str:
-    return "%" + text.replace("!", "!!").replace("%", "!%").replace("_", "!_") + "%"

@@ -110,8 +110,12 @@ class Ledger:
         whole_hours = _SUBTOTALS.format(f"ledger_hours WHERE {_WHOLE_HOURS} AND day >= :day")
         return self._db.all(Subtotal, f"{part_hour} UNION ALL {whole_hours}", parameters)
 
-    def subtotals_of_today(self) -> list[Subtotal]:
-        return self._db.all(Subtotal, _SUBTOTALS.format("ledger_hours WHERE day = ?"), [local_day(now_ms())])
+    def subtotals_of_today(self, project: str | None) -> list[Subtotal]:
+        sql = _SUBTOTALS.format(f"ledger_hours WHERE day = :day AND {_OF_PROJECT}")
+        return self._db.all(Subtotal, sql, {"day": local_day(now_ms()), "project": project})
+
+    def projects(self) -> list[str]:
+        return self._db.values("SELECT DISTINCT project FROM ledger_hours")
 
     def latencies(self, since: int, project: str | None) -> list[LatencyBand]:
         """The fastest first."""

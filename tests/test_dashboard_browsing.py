@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 import time
 from urllib.parse import urlencode
 
@@ -15,6 +14,7 @@ from jev_plugin.model.formatting import money
 from jev_plugin.simulator.validation import Refusal
 from tests.support.browser import go, opened
 from tests.support.installing import require
+from tests.support.mcp_client import McpClient
 from tests.support.release import released_jev
 from tests.support.samples import MOOD, REFUND, STATE, TEAM, tickets, write_csv
 
@@ -48,7 +48,7 @@ def _move_to(folder, jev, monkeypatch):
     return str(folder.resolve())
 
 
-def test_empty_pages_say_how_to_start_and_follow_the_first_call(jev):
+def test_empty_pages_say_how_to_start_and_follow_the_first_call(cli):
     with opened(viewport=PHONE) as page:
         go(page, "/evaluations")
         expect(page.locator("main")).to_contain_text("jev eval run")
@@ -56,7 +56,7 @@ def test_empty_pages_say_how_to_start_and_follow_the_first_call(jev):
             go(page, path)
             expect(page.locator("main")).to_contain_text("jev key set")
             expect(page.locator("main")).to_contain_text("jev demo")
-        _ask(jev, STATE)
+        cli("ask", "--state", STATE, "--noul", "Is it?")
         expect(_card(page, "Spent today")).to_contain_text("1 call")
         assert _fits(page)
 
@@ -91,14 +91,15 @@ def test_back_and_reload_keep_the_list_the_place_and_the_scope(jev, project):
 
 
 @pytest.mark.parametrize("name", ["unreviewed", "slow"])
-def test_paging_keeps_the_focus_and_skips_no_row_while_the_list_changes(jev, name):
+def test_paging_keeps_the_focus_and_skips_no_row_while_the_list_changes(jev, serve, name):
     asked = [_ask(jev, f"parcel {number}") for number in range(60)]
+    server = serve()
     with opened() as page:
         go(page, f"/calls?filter={name}&q=parcel")
         first = _listed(page)
         for call_id in first[-3:]:
-            jev.review(call_id=call_id, verdict="correct")
-        _ask(jev, "parcel that is new")
+            server.call("jev_review", id=call_id, verdict="correct")
+        server.call("jev_ask", state="parcel that is new", questions={"q": REFUND})
         page.get_by_role("link", name="Next").press("Enter")
         page.wait_for_url(re.compile("before="))
         expect(page.get_by_role("link", name="Next")).to_be_focused()
@@ -109,7 +110,7 @@ def test_search_ignores_case_and_distance_and_the_syntax_of_questions(jev):
     german, russian = _ask(jev, "Über den Wolken ist es still"), _ask(jev, {"text": 'ПРИВЕТ [a*] "100%"'})
     typed = _ask(jev, "Aber what type is it", team=TEAM)
     run = jev.map(None, {"q": REFUND}, items=["Ärger with the late parcel", "Thanks"])["run_id"]
-    jev.review(call_id=german, verdict="correct", note="Schön")
+    jev.review(id=german, verdict="correct", note="Schön")
     found = {
         "über": [german],
         "still wolken": [german],
@@ -123,9 +124,10 @@ def test_search_ignores_case_and_distance_and_the_syntax_of_questions(jev):
         "shipping": [typed],
         "parcel ärger": [run],
     }
+    for words, ids in found.items():
+        assert [call["id"] for call in jev.history(q=words)["calls"]] == ids, words
     with opened() as page:
         for words, ids in found.items():
-            assert [call["id"] for call in jev.history(q=words)["calls"]] == ids, words
             go(page, "/calls?" + urlencode({"q": words}))
             assert _listed(page) == ids, words
 
@@ -134,7 +136,7 @@ def test_a_call_shows_its_request_as_sent_and_its_review(jev, api):
     state = {"z": MARKUP, "10": 1234567890123456789, "2": [1.0, None]}
     answered = _ask(jev, state, team=TEAM, mood=MOOD, refund=REFUND)
     sent = api.received[-1][1]
-    jev.review(call_id=answered, expected={"team": "technical"}, note="It is a crash", by="person")
+    jev.review(id=answered, expected={"team": "technical"}, note="It is a crash", by="person")
     api.faults.queued.append(Refusal(402, {}))
     with pytest.raises(JevError):
         jev.ask(state | {"z": "other"}, {"team": TEAM})
@@ -195,7 +197,7 @@ def test_the_overview_follows_the_budget(jev, home):
 
 def test_questions_with_the_same_id_are_told_apart(jev, cli):
     for question in (REFUND, TEAM, TEAM | {"criteria": {"a": None, "b": None}}):
-        jev.review(call_id=_ask(jev, STATE, q=question), verdict="correct")
+        jev.review(id=_ask(jev, STATE, q=question), verdict="correct")
     with opened() as page:
         names = _card(page, "Accuracy").locator("td.wide").all_inner_texts()
     assert len(set(names)) == 3
@@ -267,9 +269,9 @@ def test_wordings_are_ranked_with_or_without_their_text(jev, project, history):
 
 def test_an_evaluation_of_the_first_release_opens(examples, tmp_path):
     old_jev = require(released_jev(tmp_path / "old"), "The release's commit")
-    evaluate = [*old_jev, "eval", "run", "tickets-labelled.csv", "--set", "triage"]
-    for flags in (["--out", "before.jsonl"], ["--baseline", "before.jsonl", "--tune"]):
-        subprocess.run([*evaluate, *flags], capture_output=True, check=False)
+    with McpClient([*old_jev, "serve"]) as old:
+        baseline = old.call("jev_eval", **TRIAGE)["eval_id"]
+        old.call("jev_eval", **TRIAGE, baseline=baseline, tune=True, precision=0.8)
     with opened() as page:
         go(page, "/evaluations")
         page.locator("tbody a").first.click()

@@ -1,13 +1,12 @@
 """The cost report and the history as text for a person."""
 
 import time
-from itertools import accumulate, pairwise
 
 from jev_plugin.cli.terminal import lines, paragraphs, table
 from jev_plugin.cli.views import accuracies, answer
 from jev_plugin.errors import shortened
 from jev_plugin.jsontext import Json, as_text
-from jev_plugin.model.formatting import money, money_in_full
+from jev_plugin.model.formatting import money, money_adding_up, money_in_full
 
 _BREAKDOWNS = {"by_day": "day", "by_project": "project", "models": "resolved_model", "by_job": "job"}
 
@@ -98,7 +97,5 @@ def _latency(latency: Json) -> str:
 
 
 def _breakdown(rows: list[Json], key: str) -> str:
-    """It rounds the running total and not each cost, so that the printed costs add up."""
-    running = [round(usd, 6) for usd in accumulate((row["cost_usd"] for row in rows), initial=0)]
-    costs = (money_in_full(after - before) for before, after in pairwise(running))
+    costs = money_adding_up(row["cost_usd"] for row in rows)
     return lines(*(f"  {cost:>11} {row['calls']:>9,} calls  {row[key]}" for cost, row in zip(costs, rows, strict=True)))

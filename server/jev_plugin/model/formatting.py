@@ -1,5 +1,8 @@
 """Figures as a person reads them. The command line and the dashboard both use these, so they never differ."""
 
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
+
 from jev_plugin.jsontext import Json
 
 
@@ -9,6 +12,12 @@ def money(usd: float) -> str:
 
 def money_in_full(usd: float) -> str:
     return f"${usd:.6f}"
+
+
+def money_adding_up(costs: Iterable[float]) -> list[str]:
+    """It rounds the running total and not each cost, so that the printed costs add up."""
+    running = [round(usd, 6) for usd in accumulate(costs, initial=0)]
+    return [money_in_full(after - before) for before, after in pairwise(running)]
 
 
 def rate(estimate: Json | None) -> str:

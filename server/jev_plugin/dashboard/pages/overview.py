@@ -9,7 +9,7 @@ from starlette.responses import Response
 from jev_plugin.clock import local_day, now_ms
 from jev_plugin.dashboard.charts import Axis
 from jev_plugin.dashboard.visit import Visit
-from jev_plugin.model.formatting import money, money_in_full
+from jev_plugin.model.formatting import money, money_adding_up, money_in_full
 from jev_plugin.reports.usage import DaySpend, Usage, usage_in_window
 from jev_plugin.reviews.accuracy import accuracy_in_window
 from jev_plugin.store.history import Timing
@@ -40,6 +40,7 @@ def page(visit: Visit) -> Response:
         timings=timings,
         latency_axes=_latency_axes(timings, usage) if timings else None,
         accuracies=accuracy_in_window(store, window).to_json()["by_question"],
+        money_adding_up=money_adding_up,
         money_in_full=money_in_full,
     )
 

@@ -13,9 +13,8 @@ from jev_plugin.errors import JevError
 from jev_plugin.model.formatting import money
 from jev_plugin.simulator.validation import Refusal
 from tests.support.browser import go, opened
-from tests.support.installing import require
 from tests.support.mcp_client import McpClient
-from tests.support.release import released_jev
+from tests.support.release import RELEASE, released_jev
 from tests.support.samples import MOOD, REFUND, STATE, TEAM, tickets, write_csv
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"> refund"
@@ -109,7 +108,9 @@ def test_paging_keeps_the_focus_and_skips_no_row_while_the_list_changes(jev, ser
 def test_search_ignores_case_and_distance_and_the_syntax_of_questions(jev):
     german, russian = _ask(jev, "Über den Wolken ist es still"), _ask(jev, {"text": 'ПРИВЕТ [a*] "100%"'})
     typed = _ask(jev, "Aber what type is it", team=TEAM)
-    run = jev.map(None, {"q": REFUND}, items=["Ärger with the late parcel", "Thanks"])["run_id"]
+    run = jev.map(None, {"q": REFUND}, items=[*(f"Thanks {n}" for n in range(60)), "Ärger with the late parcel"])[
+        "run_id"
+    ]
     jev.review(id=german, verdict="correct", note="Schön")
     found = {
         "über": [german],
@@ -123,6 +124,7 @@ def test_search_ignores_case_and_distance_and_the_syntax_of_questions(jev):
         "criteria": [],
         "shipping": [typed],
         "parcel ärger": [run],
+        "thanks": [run],
     }
     for words, ids in found.items():
         assert [call["id"] for call in jev.history(q=words)["calls"]] == ids, words
@@ -268,7 +270,7 @@ def test_wordings_are_ranked_with_or_without_their_text(jev, project, history):
 
 
 def test_an_evaluation_of_the_first_release_opens(examples, tmp_path):
-    old_jev = require(released_jev(tmp_path / "old"), "The release's commit")
+    old_jev = released_jev(tmp_path / "old") or pytest.skip(f"this clone lacks commit {RELEASE}")
     with McpClient([*old_jev, "serve"]) as old:
         baseline = old.call("jev_eval", **TRIAGE)["eval_id"]
         old.call("jev_eval", **TRIAGE, baseline=baseline, tune=True, precision=0.8)

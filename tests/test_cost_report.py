@@ -66,7 +66,7 @@ def test_every_interface_gives_the_same_share_and_latency_for_a_partly_cached_ma
     with opened() as page:
         expect(page.locator(".figure").first).to_contain_text("27.1%")
         expect(page.locator(".figure").first).to_contain_text("115 of 425")
-        expect(page.locator(".figure", has_text="Typical latency")).to_contain_text(re.compile(r"latency\d"))
+        expect(page.locator(".figure", has_text="Typical latency")).to_contain_text(re.compile(r"latency\s+\d"))
         expect(page.locator(".figure", has_text="Spent today")).to_contain_text("27.1%")
 
 

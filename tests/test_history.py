@@ -1,6 +1,6 @@
 import pytest
-
 from jev_plugin.dashboard.views import VIEWS
+
 from jev_plugin.simulator.validation import Refusal
 from tests.support.samples import MOOD, REFUND, STATE, TEAM, write_tickets
 from tests.support.session import refused, stored_bytes

@@ -17,6 +17,7 @@ from jev_plugin.model.answers import Answer, decode_answer
 from jev_plugin.model.checks import check_questions, check_state
 from jev_plugin.model.decisions import Judgment, decide
 from jev_plugin.model.fields import folded, match_fields, value_at
+from jev_plugin.model.lint import citation_warnings, wording_warnings
 from jev_plugin.model.options import AskOptions
 from jev_plugin.model.questions import Question, Questions
 from jev_plugin.model.results import AskResult, dollars
@@ -36,14 +37,16 @@ async def ask(
     sent_state, sent_questions = None, {}
     try:
         asked, builder = _questions_of(options, workspace, masker)
-        state = check_state(options.state)
-        if options.set is not None:
-            state = _state_for_set(asked, state)
+        given = check_state(options.state)
+        state = given if options.set is None else _state_for_set(asked, given)
         job.model = answerer.endpoint.model_name(options.model or asked.model)
         # One masker for both, so that a secret has the same mask in the state and in an option.
-        sent_state = encode(masker.content(state))
+        masked_state = masker.content(state)
+        sent_state = encode(masked_state)
         builder = builder or RequestBuilder(asked.questions, masker)
         sent_questions = builder.questions
+        warnings = citation_warnings(sent_questions, masked_state, _unsent_fields(asked, given))
+        warnings += wording_warnings(sent_questions)
         request = builder.single(sent_state)
         answers = await answerer.send(job, request, answerer.lookup(job, request))
     except asyncio.CancelledError:
@@ -67,7 +70,7 @@ async def ask(
 
     result = _result(job, judgments, answers)
     result.masked = dict(masker.counts)
-    result.warnings = drift_warnings(asked.thresholds, asked.questions, asked.context, answers.version)
+    result.warnings = warnings + drift_warnings(asked.thresholds, asked.questions, asked.context, answers.version)
     if job.storage_trouble:
         result.warnings.append(
             f"This call's cache entry, charge and history could not all be saved. {job.storage_trouble.message}"
@@ -120,6 +123,17 @@ def _only_fields(asked: QuestionSet, item: Any) -> Any:
     if not (isinstance(item, dict) and asked.fields):
         return item
     return {name: value_at(item, name) for name in match_fields(asked.fields, list(item), [item], "state")}
+
+
+def _unsent_fields(asked: QuestionSet, given: Any) -> list[str]:
+    """The fields of the given state that a set's `fields` holds back."""
+    if not asked.fields:
+        return []
+    item = given["item"] if asked.speaks_of_items and _is_wrapped(asked, given) else given
+    if not isinstance(item, dict):
+        return []
+    sent = {folded(field) for field in asked.fields} | {folded(field.partition(".")[0]) for field in asked.fields}
+    return [name for name in item if folded(name) not in sent]
 
 
 def _as_decided(judgment: Judgment) -> Answer:

@@ -1,9 +1,9 @@
 """How many more audit labels it would take to tune a question of a run."""
 
 from jev_plugin.cases.case import Case, Expectation
+from jev_plugin.evals.bounds import fewest_cases
 from jev_plugin.evals.metrics import Scored
 from jev_plugin.evals.tuning import Targets, tune_question
-from jev_plugin.evals.bounds import fewest_cases
 from jev_plugin.model.answers import decode_answers
 from jev_plugin.model.items import Item, Part
 from jev_plugin.results.audit import audit_of

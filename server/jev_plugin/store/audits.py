@@ -22,7 +22,9 @@ class Audits:
         return [Draw(position, rank, bool(ends)) for position, rank, ends in self._db.rows(sql, [population])]
 
     def has(self, population: str, position: int) -> bool:
-        return bool(self._db.value("SELECT 1 FROM audit_draws WHERE population = ? AND position = ?", [population, position]))
+        return bool(
+            self._db.value("SELECT 1 FROM audit_draws WHERE population = ? AND position = ?", [population, position])
+        )
 
     def add(self, population: str, positions: Sequence[int], ends: Sequence[int]) -> None:
         """Those that were drawn before keep their rank. `ends` are the positions at which a sample ends."""

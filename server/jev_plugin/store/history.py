@@ -258,7 +258,9 @@ class History:
         )
 
     def latest_runs(self, window: Window, limit: int) -> list[StoredCall]:
-        sql = f"SELECT * FROM calls WHERE seq IN (SELECT seq FROM runs) AND job = 'map' AND {_WINDOW} ORDER BY {_NEWEST}"
+        sql = (
+            f"SELECT * FROM calls WHERE seq IN (SELECT seq FROM runs) AND job = 'map' AND {_WINDOW} ORDER BY {_NEWEST}"
+        )
         return self._db.all(StoredCall, f"{sql} LIMIT :limit", window.parameters(limit=limit))
 
     def ids_starting(self, prefix: str, project: str) -> list[str]:

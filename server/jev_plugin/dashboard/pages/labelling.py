@@ -44,7 +44,9 @@ def save(visit: Visit) -> Response:
     call, position = item.target.call, item.target.position
     if len(expected) < len(forms) or RULED_OUT in expected.values():
         queue = queue.skipping(position if item.run else call.seq)
-    saved = {"saved": position if item.run else call.id, "undo": None if item.standing.reviews else 1} if expected else {}
+    saved = (
+        {"saved": position if item.run else call.id, "undo": None if item.standing.reviews else 1} if expected else {}
+    )
     return visit.redirect(visit.link("/review/next", run=call.id if item.run else None, **queue.parameters(), **saved))
 
 

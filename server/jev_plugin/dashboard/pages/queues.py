@@ -67,7 +67,9 @@ def next_item(visit: Visit) -> Response:
         if (position := next_position(run, queue.skipped, audit=queue.is_audit)) is not None:
             return visit.redirect(visit.link(f"/review/{run.call.id}", at=position, **queue.parameters(), **saved))
     elif (seq := next_call(visit.store, visit.window, queue.skipped, audit=queue.is_audit)) is not None:
-        return visit.redirect(visit.link(f"/review/{visit.store.history.by_seq(seq).id}", **queue.parameters(), **saved))
+        return visit.redirect(
+            visit.link(f"/review/{visit.store.history.by_seq(seq).id}", **queue.parameters(), **saved)
+        )
     return visit.render("review_done.html", queue=queue, run_id=run_id, saved=last_saved(visit, run_id))
 
 

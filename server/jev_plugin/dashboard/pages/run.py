@@ -17,7 +17,6 @@ from jev_plugin.model.results import Page, ShareEstimate
 from jev_plugin.model.shares import FEWEST_LABELS
 from jev_plugin.results.audit import incomplete_audit_warnings
 from jev_plugin.results.estimate import estimate_of
-from jev_plugin.results.run import Run
 from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.results.summary import named_counts
 from jev_plugin.store.history import Window

@@ -139,9 +139,9 @@ def two_judgments(question: Question, sentences: list[str]) -> str | None:
     opening = sentences[0]
     if _is_a_bare_noul(question):
         joins_two = _YES_OR_NO.match(opening) and (_SECOND_QUESTION.search(opening) or _SECOND_TOPIC.match(opening))
-        has_two = joins_two or (len(sentences) == 2 and all(map(_YES_OR_NO.match, sentences)))
+        has_two = bool(joins_two) or (len(sentences) == 2 and all(map(_YES_OR_NO.match, sentences)))
     else:
-        has_two = question.type == "score" and _SECOND_DEGREE.match(opening)
+        has_two = question.type == "score" and bool(_SECOND_DEGREE.match(opening))
     if has_two:
         return "This asks two things, and gets one answer. Make each its own question, and combine them in code."
     return None

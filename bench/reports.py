@@ -50,8 +50,8 @@ def _measure(items, calls, rows):
         (data := user.project / "data").mkdir()
         (data / "venv").symlink_to(sys.prefix)
 
-        def view(name, **terms):
-            return lambda: browser.post(f"/api/{name}", json=terms).raise_for_status()
+        def view(path, **terms):
+            return lambda: browser.get(f"/api{path}", params=terms).raise_for_status()
 
         tool, command = partial(partial, server.call), partial(partial, user.run, JEV)
         review = [{"ref": f"t.csv:{items}", "verdict": "correct"}]
@@ -69,13 +69,16 @@ def _measure(items, calls, rows):
             "`jev_models`": tool("jev_models"),
             "`jev_ask`, cached": partial(ask_jev, server, STATE, TEAM),
             "`jev_ask`, live": lambda: ask_jev(server, secrets.token_hex(), TEAM),
-            "Dashboard: overview": view("overview"),
-            "Dashboard: calls": view("calls", limit=50),
-            "Dashboard: a call": view("call", call_id=call_id),
-            "Dashboard: a run": lambda: [view("call", call_id=run_id)(), view("items", run_id=run_id, limit=50)()],
-            "Dashboard: an evaluation": view("call", call_id=eval_id),
-            "Dashboard: review queue": view("queue"),
-            "Dashboard: a run's review queue": view("queue", call_id=run_id),
+            "Dashboard: overview": view("/"),
+            "Dashboard: calls": view("/calls"),
+            "Dashboard: a call": view(f"/calls/{call_id}"),
+            "Dashboard: a run": view(f"/runs/{run_id}"),
+            "Dashboard: a run's estimate": view(f"/runs/{run_id}/audit"),
+            "Dashboard: an evaluation": view(f"/evaluations/{eval_id}"),
+            "Dashboard: runs to review": view("/review"),
+            "Dashboard: the next to audit": view("/review/next", run=run_id, mode="audit"),
+            "Dashboard: the next uncertain": view("/review/next", run=run_id, mode="uncertain"),
+            "Dashboard: an item": view(f"/review/{run_id}", at=items // 2),
             "Hook: a large read": tool("hook_large_read", path=str(user.project / "t.csv"), session="s"),
             "Hook: web screen, off": tool("hook_screen_web", response=STATE * 1000),
             "Hook: start": partial(user.run, "sh", ROOT / "hooks" / "session-start.sh", CLAUDE_PLUGIN_DATA=str(data)),

@@ -1,8 +1,7 @@
 import pytest
-from jev_plugin.dashboard.views import VIEWS
 
 from jev_plugin.simulator.validation import Refusal
-from tests.support.samples import MOOD, REFUND, STATE, TEAM, write_tickets
+from tests.support.samples import MOOD, REFUND, STATE, TEAM
 from tests.support.session import refused, stored_bytes
 
 ASKED = {"refund": REFUND, "team": TEAM}
@@ -140,15 +139,6 @@ def test_a_process_without_a_retention_setting_keeps_to_the_one_last_given(jev, 
     _call(jev, "another")
     jev.restart()
     assert old in _ids(jev, days=200)
-
-
-def test_the_queue_puts_the_least_certain_first_and_mixes_in_an_audit_sample(jev, project):
-    path = write_tickets(project / "t.csv", 150)
-    path.write_text(path.read_text(encoding="utf-8") + "999,a refund\n", encoding="utf-8")
-    entries = jev.run(VIEWS["queue"](jev.session, jev.map("t.csv", {"refund": REFUND})["run_id"]))["entries"]
-    assert entries[0]["ref"] == "t.csv:152"
-    assert sum(entry["audit"] for entry in entries) == 6
-    assert any(entry["audit"] for entry in entries[:4])
 
 
 def test_a_low_limit_given_once_does_not_stay(jev):

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import opened
+from tests.support.browser import go, opened
 from tests.support.samples import REFUND, STATE, read_csv, tickets, write_tickets
 from tests.support.session import query, wait_until
 
@@ -42,7 +42,7 @@ def test_another_process_reads_a_run_that_is_running(jev, cli, halfway):
 def test_the_dashboard_says_whether_a_run_is_running_or_was_killed(halfway):
     server, _, run = halfway
     with opened() as page:
-        page.goto(f"{page.url.split('#')[0]}#/call/{run['run_id']}")
+        go(page, f"/runs/{run['run_id']}")
         expect(page.locator("main")).to_contain_text("running")
         expect(page.locator("main")).to_contain_text("t.csv:2")
         server.process.kill()

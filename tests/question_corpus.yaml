@@ -57,6 +57,7 @@ bad:
   two_judgments:
     - Is `item` urgent, and does it mention a refund?
     - Does it compile and is it tested?
+    - Is `item` about a top-up and is the customer angry?
     - Is it a bug or is it a feature request?
     - Is the writer angry? Do they want a refund?
     - Is `item` urgent and about billing?

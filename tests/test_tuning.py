@@ -278,6 +278,14 @@ def test_earlier_thresholds_that_cannot_be_renewed_stay_as_they_were(jev, projec
     assert path.read_text(encoding="utf-8") == SET + FROM_0_1_0
 
 
+def test_tuning_again_to_a_lower_target_says_that_the_promise_is_weaker(jev, project):
+    write_set(project, SET)
+    write_labels(project, *CLEAR)
+    jev.evaluate("t.csv", set="refunds", tune=True, precision=0.9)
+    report = jev.evaluate("t.csv", set="refunds", tune=True, precision=0.8)
+    assert any("promise less" in warning for warning in report["warnings"])
+
+
 def test_an_earlier_side_is_not_kept_beside_a_renewed_one(jev, project):
     path = write_set(project, SET + FROM_0_1_0)
     write_labels(project, *CLEAR)

@@ -111,6 +111,8 @@ def test_labels_that_are_no_option_are_counted_and_can_be_mapped(jev, api, cli, 
         evaluate(jev, questions={"team": TEAM})
     with refused("validation", "label_map", "Did you mean 'billing'"):
         evaluate(jev, questions={"team": TEAM}, label_map={"payments": "biling"})
+    with refused("validation", "label_map", "Did you mean 'Payments'"):
+        evaluate(jev, questions={"team": TEAM}, label_map={"paymnets": "billing", "*": "shipping"})
     assert api.totals.requests == 0
 
     report = evaluate(jev, questions={"team": TEAM}, label_map={"payments": "billing", "spam": None})

@@ -84,7 +84,7 @@ class CaseFile:
 
     def fault_lines(self) -> list[str]:
         faults = self.faults or ([] if self.cases else [(1, "There is no labelled case in the file.")])
-        return [f"{self.name}:{line}: {message}" for line, message in faults]
+        return [f"{self.name}:{line}: {message}" for line, message in dict.fromkeys(faults)]
 
     def check(self) -> None:
         faults = self.fault_lines()
@@ -103,7 +103,5 @@ def unmatched_label_lines(unmatched: dict[str, dict[str, int]]) -> list[str]:
     for name, counts in unmatched.items():
         names_by_values.setdefault(listed(f"{value} ({count:,})" for value, count in counts.items()), []).append(name)
     lines = [f"These labels are no answer of {listed(names)}: {values}." for values, names in names_by_values.items()]
-    advice = (
-        'Add options for them, or give label_map: {"value": "answer"}. null leaves a value out, and "*" is any other.'
-    )
+    advice = 'Say what they mean with label_map: {"value": "answer"}. null leaves a value out, and "*" is any other.'
     return [*lines, advice] if lines else []

@@ -18,6 +18,7 @@ class LabelReader:
         """An entry of `label_map` is for every question that has its answer, or else a whole map for one question."""
         self._questions = questions
         self._maps: dict[str, dict[str, int | None]] = {name: {} for name in questions}
+        self._seen: dict[str, str] = {}  # by folded value
         self.unmatched: dict[str, Counter[str]] = {}  # by question
         for value, answer in label_map.items():
             if not isinstance(answer, Mapping):
@@ -32,6 +33,7 @@ class LabelReader:
     def read(self, name: str, value: str, column: str) -> int | None:
         """None for a value that is mapped to nothing, whose row is then left out."""
         mapped = self._maps[name]
+        self._seen[folded(value)] = value
         if folded(value) in mapped:
             return mapped[folded(value)]
         try:
@@ -41,6 +43,13 @@ class LabelReader:
                 return mapped[_ANY_OTHER]
             self.unmatched.setdefault(name, Counter())[value] += 1
             raise
+
+    def check_every_value_was_seen(self) -> None:
+        """Beside "*", a misspelt value would silently give its rows the wrong label."""
+        for mapped in self._maps.values():
+            absent = [value for value in mapped if value != _ANY_OTHER and value not in self._seen]
+            if absent and _ANY_OTHER in mapped:
+                raise unknown("label in label_map", absent[0], self._seen.values())
 
     def _add(self, names: list[str], value: str, answer: Any) -> None:
         outcomes: dict[str, int | None] = {}

@@ -62,6 +62,7 @@ def read_case_table(
             except JevError as error:
                 file.faults.append((row.line, error.message))
         file.add(Case(item.ref, row.line, item, asked.questions, expected, is_item=True, context=asked.context))
+    reader.check_every_value_was_seen()
     file.unmatched_labels = {name: dict(counts.most_common()) for name, counts in reader.unmatched.items()}
     return file
 

@@ -93,4 +93,6 @@ def _fate_of_earlier(earlier: Thresholds, saved: Thresholds) -> list[str]:
             warnings.append(f"The earlier accept of {name} ({old.accept:g}) could not be renewed, and was removed.")
         elif old.reject is not None and new.reject is None:
             warnings.append(f"The earlier reject of {name} ({old.reject:g}) could not be renewed, and was removed.")
+        elif (new.precision or 0) < (old.precision or 0) or (new.recall or 0) < (old.recall or 0):
+            warnings.append(f"The new thresholds of {name} promise less than the earlier ones, which they replace.")
     return warnings

@@ -152,7 +152,7 @@ class ResultsOptions(Options, kw_only=True):
     ] = None
     where: _Where = None
     answer: Annotated[str | bool | int | None, About("Only this decision: an option, true/false or a level")] = None
-    min: Annotated[float | None, About("Least probability or score")] = None
+    min: Annotated[float | None, About("Least probability or score; a label overrides it")] = None
     max: Annotated[float | None, About("Greatest probability or score")] = None
     threshold: Annotated[float | None, About("Decide a noul as yes from here up", least=0, most=1)] = None
     order: Annotated[

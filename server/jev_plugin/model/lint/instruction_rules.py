@@ -69,8 +69,9 @@ _NOT_NEGATIVE = re.compile(
 )
 _DENIED_DENIAL = re.compile(rf"(?:is it|it is) (?:false|untrue|not true|not the case) that [^,]*(?:{_NOT}|\bno)\b")
 
+_PERSON = r"the (?:customer|user|writer|author|sender)"
 _SECOND_QUESTION = re.compile(
-    rf"\b(?:and|or|but),? (?:if so, )?(?:{_AUXILIARY} (?:it|they|there|{_SPAN})|(?:does|did) the) \w"
+    rf"\b(?:and|or|but),? (?:if so, )?(?:{_AUXILIARY} (?:it|they|there|{_SPAN}|{_PERSON})|(?:does|did) the) \w"
 )
 _SECOND_TOPIC = re.compile(rf"is {_SUBJECT} (?:\w+ and (?:also|about)|about \w+ and also) ")
 _SECOND_DEGREE = re.compile(r"how \w+ .*\band how (?!to\b|it\b)\w+ (?:is|are)\b")

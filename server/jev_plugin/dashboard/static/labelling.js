@@ -65,7 +65,8 @@ function actionOf(event) {
   if (!form || event.altKey || event.isComposing) return null;
   if (withControl) return key === "Enter" ? () => form.requestSubmit() : null;
   if (target.id === "note" && key === "Enter") {
-    return () => (firstUnanswered(form) ? firstUnanswered(form).querySelector(".finder").focus() : form.requestSubmit());
+    return () =>
+      firstUnanswered(form) ? firstUnanswered(form).querySelector(".finder").focus() : form.requestSubmit();
   }
   if (!target.matches(".finder")) return null;
 

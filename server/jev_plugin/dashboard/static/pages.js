@@ -44,7 +44,8 @@ function fill(element, html) {
 function replacePage(html) {
   const { id, value, selectionStart, type } = document.activeElement;
   const panels = [...page.querySelectorAll("[data-load]")];
-  fill(page, (shownHtml = html));
+  shownHtml = html;
+  fill(page, html);
   document.title = page.querySelector("h1")?.textContent.concat(" · jev") ?? "jev";
   const focused = document.getElementById(id);
   if (focused && type === "search") {

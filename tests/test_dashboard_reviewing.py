@@ -156,8 +156,9 @@ def test_many_options_are_whole_and_found_by_typing_and_a_level_has_its_own_numb
 
 def test_review_lists_the_runs_with_their_progress_and_a_skipped_item_is_not_lost(run):
     run(rows=2)
-    with opened() as page:
+    with opened(viewport={"width": 390, "height": 700}) as page:
         go(page, "/review")
+        expect(page.get_by_role("link", name="Audit", exact=True)).to_be_in_viewport()
         expect(page.locator("tbody tr")).to_contain_text(re.compile(r"t\.csv.*0 of 2", re.DOTALL))
         page.get_by_role("link", name="Audit", exact=True).click()
         skipped = _press(page, "-")

@@ -94,3 +94,13 @@ def test_a_summary_has_the_hints_and_repeated_items_count_once(jev, cli):
     assert "hints" not in jev.map(None, {"team": TEAM}, items=texts)
     assert "hints" not in jev.map(None, {"team": TEAM}, items=texts[:1] * 60)
     assert "Hint: answer: 60 of 60" in cli("map", "-", "--noul", "Is it about an order?", stdin="\n".join(texts)).stdout
+
+
+def test_a_later_summary_says_how_many_of_its_answers_are_labels(jev):
+    texts = ["My parcel is late", "Refund the invoice"]
+    first = jev.map(None, {"team": TEAM}, items=texts)
+    ref = jev.results(first)["items"][0]["ref"]
+    jev.call("jev_review", run_id=first["run_id"], items=[{"ref": ref, "expected": {"team": "technical"}}])
+    summary = jev.map(None, {"team": TEAM}, items=texts)["summary"]["team"]
+    assert "from_labels" not in first["summary"]["team"]
+    assert (summary["from_labels"], summary["counts"]["technical"]) == (1, 1)

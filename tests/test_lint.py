@@ -190,3 +190,10 @@ def test_a_refused_ask_sends_nothing(jev, api):
     with pytest.raises(JevError, match="cites `context`"):
         jev.ask("Help", {"q": {"type": "noul", "instructions": "Does it follow `context`?"}})
     assert api.totals.requests == 0
+
+
+def test_a_sent_column_that_holds_the_options_is_named(jev, project):
+    write_csv(project / "t.csv", [("text", "owner"), *tickets(40)])
+    for arguments in ({"dry_run": True}, {}):
+        assert any('"owner" holds the options' in w for w in jev.map("t.csv", {"team": TEAM}, **arguments)["warnings"])
+    assert "warnings" not in jev.map("t.csv", {"team": TEAM}, fields=["text"])

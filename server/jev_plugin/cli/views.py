@@ -138,8 +138,9 @@ def _question_summary(name: str, summary: Json) -> str:
         "examples": "examples",
         "least_certain": "least certain",
     }
+    labels = f", {summary['from_labels']:,} from labels" if "from_labels" in summary else ""
     return lines(
-        f"{name}: {summary['uncertain']:,} uncertain" + (f"; {gates}" if gates else ""),
+        f"{name}: {summary['uncertain']:,} uncertain{labels}" + (f"; {gates}" if gates else ""),
         *(f"  {bar(count / total)} {count:>7,}  {outcome}" for outcome, count in summary["counts"].items()),
         *(f"  {title}:\n{_items(summary[part], '    ')}" for part, title in titles.items() if part in summary),
     )

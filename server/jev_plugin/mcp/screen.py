@@ -174,7 +174,9 @@ def _with_fewer_findings(result: Page) -> Page:
     result = replace(result, warnings=list(result.warnings))
     if (estimate := result.estimate) and len(estimate.shares) > _MOST_SHARES:
         result.estimate = replace(estimate, shares=dict(islice(estimate.shares.items(), _MOST_SHARES)))
-        result.warnings.append(f"These are the {_MOST_SHARES} largest shares. The command line lists all.")
+        result.warnings.append(
+            f"These are the {_MOST_SHARES} largest shares. `jev results RUN_ID --estimate` lists all."
+        )
     if (changes := result.changes) and len(changes.moves) > _MOST_MOVES:
         rest = changes.moves[_MOST_MOVES:]
         others = Move(f"({len(rest)} other moves)", "", sum(move.count for move in rest))

@@ -218,6 +218,7 @@ class QuestionSummary(Result):
     counts: dict[str, int]
     uncertain: int
     gates: dict[str, int] = {}
+    from_labels: int = 0  # how many of the counted answers are a reviewer's, and not Jev's
     matched: int | None = None  # how many answers of a noul are at or above `match_from`
     match_from: float | None = None
     shown_elsewhere: int = 0  # of those, how many a trimmed summary lists under another question
@@ -227,6 +228,8 @@ class QuestionSummary(Result):
 
     def to_json(self) -> Json:
         summary: Json = {"counts": self.counts, "uncertain": self.uncertain}
+        if self.from_labels:
+            summary["from_labels"] = self.from_labels
         if self.gates:
             summary["gates"] = self.gates
         if self.matched is not None:

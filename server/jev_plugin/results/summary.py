@@ -35,6 +35,7 @@ def _summary(run: StoredRun, lister: Lister, firsts: Subset | None, index: int, 
     summary = QuestionSummary(
         isinstance(question, Choice), named_counts(question, tally.decisions), tally.uncertain, tally.gates
     )
+    summary.from_labels = sum(answer.outcome is not None for answer in run.labelled(index))
     if isinstance(question, Choice):
         for option in list(summary.counts)[: min(top, _MOST_EXAMPLES)]:
             summary.examples += first(1, decision=question.outcomes.index(option), order="top")

@@ -18,7 +18,7 @@ from jev_plugin.errors import JevError
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.model.column_table import ColumnTable
 from jev_plugin.model.items import NOT_SAMPLED, Item, outline_of_item
-from jev_plugin.model.lint import citation_warnings, wording_warnings
+from jev_plugin.model.lint import citation_warnings, given_answer_warnings, wording_warnings
 from jev_plugin.model.options import MapOptions
 from jev_plugin.model.questions import questions_to_json
 from jev_plugin.model.results import DryRun, Layout, ListedItem, Tally, dollars
@@ -54,6 +54,7 @@ from jev_plugin.store.outputs import Contents
 from jev_plugin.store.runs import RunDetails, RunText
 
 # For a dry run that looks at a source before its questions have been written.
+_ROWS_LOOKED_AT = 30
 _ANY_QUESTION = {"example": {"type": "noul", "instructions": "Is `item` an example of what is wanted?"}}
 
 
@@ -104,7 +105,7 @@ class MapJob:
         plan = await pipeline.plan()
         estimate = await pipeline.estimate(plan)
         warnings = ["No questions were given, so this prices one short example."] if self._has_no_questions else []
-        warnings += self._warnings()
+        warnings += self._warnings(prepared.texts)
         try:
             self._answerer.budget.check_run(self._job, estimate.cost_usd)
         except JevError as error:
@@ -303,7 +304,7 @@ class MapJob:
         is_same_as_single = layout.check is not None and layout.check.verdict == "agrees"
         layout_name = None if is_same_as_single else layout.used
         run.warnings += drift_warnings(asked.thresholds, asked.questions, self._context.value, job.version, layout_name)
-        run.warnings += self._warnings()
+        run.warnings += self._warnings(texts)
         run.warnings += stored.stranded_label_warnings()
         if self._options.against is not None and not Matching.of(stored):
             run.warnings.append("There are no best partners without a noul. Add one that asks if a pair is the same.")
@@ -314,7 +315,7 @@ class MapJob:
                 run.warnings.append(f"out was not written. {error.message}")
         return run
 
-    def _warnings(self) -> list[str]:
+    def _warnings(self, texts: Texts) -> list[str]:
         """Those that cost nothing, once the source has been read."""
         warnings, questions, source = (
             self._context.warnings + self._input.warnings,
@@ -325,7 +326,11 @@ class MapJob:
             return warnings
         unsent = source.masked(name for name in source.columns if name not in source.sent_columns)
         state = self._state_of(outline_of_item(source.unit, source.masked(source.sent_columns)))
-        return warnings + wording_warnings(questions) + citation_warnings(questions, state, unsent)
+        warnings += wording_warnings(questions) + citation_warnings(questions, state, unsent)
+        if source.unit == "row" and not self._input.options.fields:
+            spread = range(0, len(texts), len(texts) // _ROWS_LOOKED_AT + 1)
+            warnings += given_answer_warnings(questions, [json.loads(texts.read([text])[0]) for text in spread])
+        return warnings
 
     def _state_of(self, item: Any) -> Json:
         return {"item": item} if self._builder.context is None else {"item": item, "context": self._builder.context}

@@ -114,7 +114,7 @@ def test_the_uncertain_queue_starts_with_the_least_certain_and_shows_the_answer(
 
 def test_every_question_needs_a_label_or_a_skip(jev, run):
     run_id = run(team=TEAM, refund=REFUND)
-    with opened() as page:
+    with opened(refusals=1) as page:
         first = _audit(page, run_id)
         page.keyboard.press("2")
         with page.expect_response(lambda response: response.request.method == "POST"):

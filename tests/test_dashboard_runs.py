@@ -3,13 +3,11 @@
 import csv
 import json
 import re
-import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import go, opened
-from tests.support.mcp_client import JEV
 from tests.support.samples import REFUND, TEAM, tickets, write_csv
 
 
@@ -85,14 +83,3 @@ def test_after_reviews_the_counts_and_the_estimate_are_those_of_the_command_line
         shipping = page.locator(".bars").first.get_by_role("link", name="shipping")
         expect(shipping).to_contain_text(str(reported("--answer", "shipping")["total"]))
         expect(page.locator("main")).to_contain_text("True shares of team: 40 random labels")
-
-
-def test_a_running_map_shows_its_progress_until_it_ends(project, monkeypatch):
-    write_csv(project / "t.csv", [("text",), *((f"Parcel {number} is late",) for number in range(8))])
-    monkeypatch.setenv("JEV_REQUESTS_PER_S", "1")
-    with opened() as page, subprocess.Popen([JEV, "map", "t.csv", "--noul", "Is it late?", "--layout", "single"]):
-        go(page, "/review")
-        page.get_by_role("link", name="t.csv").click()
-        expect(page.get_by_label("Progress")).to_be_visible()
-        expect(page.locator("main")).to_contain_text("8 of 8 judged")
-        expect(page.get_by_label("Progress")).to_have_count(0)

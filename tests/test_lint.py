@@ -14,6 +14,7 @@ from jev_plugin.model.lint.criteria_rules import CRITERIA_RULES
 from jev_plugin.model.lint.instruction_rules import INSTRUCTION_RULES
 from jev_plugin.model.lint.prose import sentences_of
 from jev_plugin.model.questions import Choice, Noul
+from tests.support.samples import TEAM, tickets, write_csv
 
 TOP = Path(__file__).parent.parent
 CORPUS = yaml.safe_load((TOP / "tests/question_corpus.yaml").read_text(encoding="utf-8"))

@@ -45,10 +45,10 @@ def test_the_dashboard_says_whether_a_run_is_running_or_was_killed(halfway):
         go(page, f"/runs/{run['run_id']}")
         expect(page.locator("main")).to_contain_text("running")
         expect(page.locator("main")).to_contain_text("t.csv:2")
+        expect(page.get_by_label("Progress")).to_have_attribute("value", "60")
         server.process.kill()
         server.process.wait()
-        page.reload()
-        expect(page.locator("main")).to_contain_text("killed")
+        expect(page.locator("main")).to_contain_text("killed")  # with no reload
 
 
 def test_a_killed_run_says_so_keeps_its_answers_and_is_completed_by_the_same_call(jev, api, project, halfway):

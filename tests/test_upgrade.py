@@ -71,7 +71,10 @@ def test_every_run_call_review_charge_and_answer_is_still_there(old_server, jev,
 
     sent = api.totals.requests
     assert jev.ask(STATE, ASKED)["bridge"]["cached"]
-    assert jev.map("large.csv", {"team": TEAM})["summary"] == packed["summary"]
+    summary = jev.map("large.csv", {"team": TEAM})["summary"]
+    for example in summary["team"]["examples"]:
+        del example["id"]  # which 0.1.0 did not show
+    assert summary == packed["summary"]
     assert jev.map(**TABLE, out="old.csv")["out"] == "old.csv"
     assert api.totals.requests == sent
     assert (project / "old.csv").read_bytes() == (project / "new.csv").read_bytes()

@@ -44,8 +44,8 @@ def go(page, path):
 
 
 @contextmanager
-def opened(**options):
-    """Fails on any error in the page, and on any request that leaves the dashboard."""
+def opened(refusals=0, **options):
+    """Fails on any error in the page but the expected refusals, and on any request that leaves the dashboard."""
     require(CHROMIUM, "Chromium")
     problems = []
     with dashboard() as (_, link), new_page(**options) as page:
@@ -57,4 +57,4 @@ def opened(**options):
         page.goto(link)
         page.wait_for_selector("main > *")
         yield page
-    assert not problems
+    assert ["status of 400" in problem for problem in problems] == [True] * refusals, problems

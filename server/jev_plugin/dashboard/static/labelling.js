@@ -95,6 +95,11 @@ page.addEventListener("input", ({ target }) => {
   if (target.matches(".finder")) find(target.closest("fieldset"), target.value);
 });
 
+// A click on an option leaves the keyboard's focus where it is.
+page.addEventListener("mousedown", (event) => {
+  if (event.target.closest(".option")) event.preventDefault();
+});
+
 // The second click of a double-click may land on the next item, which nobody has read.
 page.addEventListener("click", (event) => {
   const option = event.target.closest(".option");

@@ -37,6 +37,7 @@ def _measure(items, calls, rows):
         server = stack.enter_context(user.server(TYPESAFE_HISTORY_MAX="20000"))
         write_tickets(user.project / "t.csv", items)
         run_id = server.call("jev_map", **ROWS | {"questions": {"team": TEAM, "refund": REFUND}})["run_id"]
+        _audit(server, run_id)
         for text, _ in tickets(calls, seed=1):
             call_id = ask_jev(server, f"{text} {STATE * 10}", TEAM)["bridge"]["call_id"]
         write_csv(user.project / "labelled.csv", [("text", "team"), *tickets(100)])
@@ -73,7 +74,7 @@ def _measure(items, calls, rows):
             "Dashboard: calls": view("/calls"),
             "Dashboard: a call": view(f"/calls/{call_id}"),
             "Dashboard: a run": view(f"/runs/{run_id}"),
-            "Dashboard: a run's estimate": view(f"/runs/{run_id}/audit"),
+            "Dashboard: a run's two estimates": view(f"/runs/{run_id}/audit"),
             "Dashboard: an evaluation": view(f"/evaluations/{eval_id}"),
             "Dashboard: runs to review": view("/review"),
             "Dashboard: the next to audit": view("/review/next", run=run_id, mode="audit"),
@@ -94,6 +95,13 @@ def _measure(items, calls, rows):
             "`jev doctor`": command("doctor"),
         }
         return {name: median_ms(action) for name, action in actions.items()}
+
+
+def _audit(server, run_id):
+    """With no labels, an estimate would have nothing to work out."""
+    for _ in range(5):
+        drawn = server.call("jev_results", run_id=run_id, order="audit", limit=30)["items"]
+        server.call("jev_review", run_id=run_id, items=[{"ref": item["ref"], "verdict": "correct"} for item in drawn])
 
 
 def _fill(database, rows):

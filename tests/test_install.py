@@ -4,9 +4,11 @@ import subprocess
 
 import pytest
 
+from jev_plugin.store.requirements import check_build
 from tests.support.installing import UV, installer_environment
 from tests.support.mcp_client import McpClient
 from tests.support.samples import REFUND, STATE
+from tests.support.session import refused
 
 
 @pytest.mark.parametrize("route", ["wheel", "git URL"])
@@ -28,3 +30,22 @@ def test_an_installed_copy_asks_and_serves_outside_the_checkout(repository, tmp_
         )
         assert server.request("prompts/get", {"name": "cost_report"})["result"]["messages"]
     assert b"Map again" in subprocess.check_output([program, "demo"])
+
+
+def test_uv_settings_that_are_meant_for_the_users_own_project_do_not_stop_the_first_start(repository, tmp_path):
+    subprocess.run(["git", "clone", "-q", repository, tmp_path / "plugin"], check=True)
+    manifest = (repository / ".claude-plugin" / "plugin.json").read_text(encoding="utf-8")
+    for name, folder in (("ROOT", "plugin"), ("DATA", "data")):
+        manifest = manifest.replace(f"${{CLAUDE_PLUGIN_{name}}}", (tmp_path / folder).as_posix())
+    launch = json.loads(manifest)["mcpServers"]["jev"]
+    users = dict.fromkeys(("UV_FROZEN", "UV_LOCKED", "UV_NO_SYNC", "UV_NO_PROJECT"), "1")
+    environment = os.environ | installer_environment() | users | launch["env"]
+    subprocess.run([UV, *launch["args"][:-1], "--version"], env=environment, check=True)
+    assert list((tmp_path / "data" / "venv").glob("*/jev*"))
+
+
+def test_doctor_names_the_sqlite_that_is_needed(cli):
+    assert "with FTS5" in cli("doctor").stdout
+    for version, options in (((3, 34, 1), ["ENABLE_FTS5"]), ((3, 45, 0), [])):
+        with refused("storage", "3.35 or later with FTS5"):
+            check_build(version, options)

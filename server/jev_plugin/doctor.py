@@ -14,6 +14,7 @@ from jev_plugin.model.results import Result
 from jev_plugin.model.tokens import REQUEST_OVERHEAD
 from jev_plugin.reports.usage import BudgetState
 from jev_plugin.session import AsyncJev
+from jev_plugin.store.requirements import check_sqlite
 from jev_plugin.version import __version__
 
 
@@ -39,7 +40,9 @@ def diagnose(open_session: Callable[[], AsyncJev]) -> Checkup:
     from importlib.metadata import version
 
     libraries = f"jev {__version__}, Python {platform.python_version()}, mcp {version('mcp')}, httpx {version('httpx')}"
-    checks = [Check("versions", True, libraries), _outcome("settings", lambda: _settings(open_session()))]
+    checks = [Check("versions", True, libraries), _outcome("SQLite", check_sqlite)]
+    if checks[-1].ok:
+        checks.append(_outcome("settings", lambda: _settings(open_session())))
     if checks[-1].ok:
         jev = open_session()
         checks += [_outcome(name, partial(check, jev)) for name, check in _CHECKS.items()]
@@ -94,7 +97,7 @@ def _database(jev: AsyncJev) -> str:
             "storage",
             f"{jev.settings.database} is damaged ({health.damage[:80]}). Move it aside to start afresh.",
         )
-    return f"{jev.settings.database}, format {health.format}, SQLite {health.sqlite}"
+    return f"{jev.settings.database}, format {health.format}"
 
 
 def _file_modes(jev: AsyncJev) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import httpx
 
+from jev_plugin.api.certificates import certificate_failure, tls_context
 from jev_plugin.config.endpoint import Endpoint
 from jev_plugin.errors import JevError
 from jev_plugin.version import __version__
@@ -27,7 +28,7 @@ class Connections:
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self._tls = httpx.create_ssl_context() if endpoint.url.startswith("https") else False
+        self._tls = tls_context() if endpoint.url.startswith("https") else False
         self._idle: list[httpx.AsyncClient] = []
 
     async def exchange(self, url: str, body: bytes | None, headers: dict[str, str], timeout_s: float) -> Response:
@@ -42,6 +43,8 @@ class Connections:
             message = f"No reply within {timeout_s:.3g} s. Try again, or raise TYPESAFE_TIMEOUT_MS."
             raise JevError("timeout", message, retryable=True) from None
         except httpx.HTTPError as error:
+            if untrusted := certificate_failure(error, url):
+                raise untrusted from None
             is_unreachable = isinstance(error, httpx.ConnectError | httpx.ProxyError)
             cause = (
                 f"Cannot connect to {url} ({error})"

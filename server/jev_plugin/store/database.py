@@ -50,7 +50,6 @@ class Unavailable(JevError):
 
 class Health(msgspec.Struct):
     format: int
-    sqlite: str
     damage: str | None
 
 
@@ -164,7 +163,7 @@ class Database:
         with self.transaction():
             self.change(f"PRAGMA user_version = {FORMAT}")  # proves that it can be written
         check = self.value("PRAGMA quick_check(1)")
-        return Health(FORMAT, sqlite3.sqlite_version, None if check == "ok" else check)
+        return Health(FORMAT, None if check == "ok" else check)
 
     def close(self) -> None:
         """Closes this thread's connection. The next use opens another."""

@@ -206,6 +206,22 @@ while threading.active_count() > 1:
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks")
+def test_a_forked_process_leaves_its_parents_connections_open(tmp_path):
+    script = """
+import gc, os, sqlite3, sys
+from jev_plugin.store.database import _Connection
+connection = sqlite3.connect(sys.argv[1], factory=_Connection)
+if os.fork():
+    sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+before = os.listdir("/dev/fd")
+del connection
+gc.collect()
+assert os.listdir("/dev/fd") == before
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path / "a.db"], timeout=60, check=True)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks")
 def test_a_forked_process_is_refused_and_does_not_hang():
     script = """
 import os

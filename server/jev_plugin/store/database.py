@@ -1,5 +1,6 @@
 """Opens the SQLite file that every process shares, and turns its failures into `storage` errors."""
 
+import ctypes
 import hashlib
 import os
 import secrets
@@ -54,9 +55,19 @@ class Health(msgspec.Struct):
 
 
 class _Connection(sqlite3.Connection):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self._process = os.getpid()
+        super().__init__(*arguments, **options)
+
     def __del__(self) -> None:
-        """A pool's threads end without closing theirs, which Python 3.13 warns of."""
-        self.close()
+        """A pool's threads end without closing theirs, which Python 3.13 warns of.
+
+        In a forked child it is never freed: closing could wait for a lock that one of the parent's threads held.
+        """
+        if os.getpid() == self._process:
+            self.close()
+        else:
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
 
 
 def placeholders(count: int) -> str:

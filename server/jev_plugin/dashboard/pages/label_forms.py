@@ -28,7 +28,6 @@ class QuestionForm:
     instructions: Any
     options: list[Option]
     label: Label | None
-    is_hidden: bool
 
     @classmethod
     def of(cls, name: str, judgment: Judgment, label: Label | None, *, is_audit: bool) -> "QuestionForm":
@@ -48,7 +47,7 @@ class QuestionForm:
         if not is_hidden and len(options) > 2:
             options.append(Option(WRONG, "Wrong", "Jev's answer is wrong, and the right one is unknown", "!"))
         options.append(Option(SKIP, "Skip", "Give this question no label", "-"))
-        return cls(name, question.instructions, options, label, is_hidden)
+        return cls(name, question.instructions, options, label)
 
     @property
     def chosen(self) -> str | None:

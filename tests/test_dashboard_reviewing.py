@@ -198,3 +198,17 @@ def test_an_ask_is_labelled_too_and_stored_text_stays_text(serve):
         _press(page, "0")
     call = server.call("jev_history", id=call_id)
     assert (call["verdict"], call["reviewed_by"]) == ("incorrect", "person")
+
+
+def test_the_keys_still_label_after_a_click_on_the_text(jev, run):
+    run_id = run()
+    with opened() as page:
+        keyed = _audit(page, run_id)
+        page.locator(".evidence").click()
+        page.keyboard.press("2")
+        expect(page.locator("h1")).not_to_have_text(keyed)
+
+        page.locator(".evidence").click()
+        page.keyboard.type("billing")
+        typed = _press(page, "Enter")
+    assert _labels(jev, run_id) == {keyed: "shipping", typed: "billing"}

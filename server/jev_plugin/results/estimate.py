@@ -26,10 +26,9 @@ def estimate_of(run: StoredRun, index: int, items: Subset) -> ShareEstimate:
     if not labelled or len(labelled) < min(FEWEST_LABELS, judged_count):
         return ShareEstimate(n=len(labelled), shares={}, advice=_how_to_get_labels(len(labelled), judged_count))
 
-    decisions, confidences = run.unreviewed_decisions(index), run.facts(index, f"confidence of {question.type}")
-    counts = Counter(compress(zip(decisions, confidences, strict=True), items.flags))
-    judged = {_prediction(*key): count for key, count in counts.items()}
-    sample = [(_prediction(each.decision, confidences[each.position]), each.outcome) for each in answers]
+    predictions = run.facts(index, f"prediction of {question.type}")
+    judged = {_unpacked(each): count for each, count in Counter(compress(predictions, items.flags)).items()}
+    sample = [(_unpacked(predictions[each.position]), each.outcome) for each in answers]
     not_judged = round(_outside_the_sample(run) * judged_count / run.tally.counts.judged)
     evidence = (len(question.outcomes), judged, sample, not_judged)
     shares = estimate_shares(*evidence)
@@ -39,7 +38,9 @@ def estimate_of(run: StoredRun, index: int, items: Subset) -> ShareEstimate:
         positions.sort(key=lambda position: -shares[position].value)
     elif isinstance(question, Noul):
         positions.reverse()
-    jevs_counts = Counter(compress(decisions, items.flags))
+    jevs_counts: Counter[int] = Counter()
+    for prediction, count in judged.items():
+        jevs_counts[prediction.decision] += count
     widest = max(positions, key=lambda position: shares[position].high - shares[position].low)
     return ShareEstimate(
         n=len(labelled),
@@ -58,7 +59,8 @@ def estimate_of(run: StoredRun, index: int, items: Subset) -> ShareEstimate:
     )
 
 
-def _prediction(decision: int, confidence_steps: int) -> Prediction:
+def _unpacked(prediction: int) -> Prediction:
+    decision, confidence_steps = divmod(prediction, CONFIDENCE_STEPS + 1)
     return Prediction(decision, confidence_steps / CONFIDENCE_STEPS)
 
 

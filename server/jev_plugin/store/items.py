@@ -121,6 +121,8 @@ class Selection(msgspec.Struct, frozen=True):
 _ANSWER_COLUMNS = """answers.position, answers.decision, certainty, text_hash, answers.subject, chunk,
     outcome, ruled_out, author, coalesce(labels.call, 0), coalesce(labels.position, 0)"""
 # What can be read for all of a question's answers at once.
+# A decision and its confidence as one number, so that an estimate reads a run once.
+_PREDICTION = f"decision * {CONFIDENCE_STEPS + 1} + CAST({{}} * {CONFIDENCE_STEPS} + 0.5 AS INTEGER)"
 _FACTS = {
     "decision": "decision",
     "value": "value",
@@ -129,9 +131,9 @@ _FACTS = {
     "subject": "hex(subject)",
     "whole text": "iif(chunk IS NULL, hex(text_hash), position)",  # an item in chunks is like no other
     "decision at threshold": "value >= :threshold",
-    "confidence of noul": f"CAST(max(value, 1 - value) * {CONFIDENCE_STEPS} + 0.5 AS INTEGER)",
-    "confidence of choice": f"CAST(value * {CONFIDENCE_STEPS} + 0.5 AS INTEGER)",
-    "confidence of score": f"CAST(certainty * {CONFIDENCE_STEPS} + 0.5 AS INTEGER)",
+    "prediction of noul": _PREDICTION.format("max(value, 1 - value)"),
+    "prediction of choice": _PREDICTION.format("value"),
+    "prediction of score": _PREDICTION.format("certainty"),
 }
 _decode_items = msgspec.json.Decoder(dict[int, StoredItem]).decode
 

@@ -58,7 +58,8 @@ function choose(option) {
 }
 
 function actionOf(event) {
-  const { key, target } = event;
+  const { key } = event;
+  const target = document.activeElement;
   const withControl = event.ctrlKey || event.metaKey;
   const form = page.querySelector("#labels");
   if (withControl && key === "z" && !target.value) return () => page.querySelector("#undo")?.click();
@@ -79,8 +80,17 @@ function actionOf(event) {
   return keyed ? () => choose(keyed) : null;
 }
 
+// After a click on the item's text nothing has the focus. Typing then goes back to the question.
+function regainFocus({ key, target, ctrlKey, metaKey, altKey }) {
+  const form = page.querySelector("#labels");
+  const isTyping = /^\S$/u.test(key) && !ctrlKey && !metaKey && !altKey;
+  if (form && isTyping && !target.matches("input, select"))
+    (firstUnanswered(form) ?? form).querySelector(".finder").focus();
+}
+
 // A key that is held down acts once, and not again on the next item.
 document.addEventListener("keydown", (event) => {
+  regainFocus(event);
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (step && event.target.matches(".finder")) {
     event.preventDefault();

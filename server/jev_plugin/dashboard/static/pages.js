@@ -64,7 +64,8 @@ function replacePage(html) {
 // A panel takes longer than its page, so it comes afterwards.
 async function loadPanel(panel) {
   const response = await request(panel.dataset.load, { isPoll: true }).catch(() => null);
-  if (response) fill(panel, await response.text());
+  const html = await response?.text();
+  if (html) keepingScroll(panel, () => fill(panel, html));
 }
 
 async function visit(url, { replace = false, scroll } = {}) {
@@ -98,12 +99,20 @@ function urlOf(form) {
 
 const showFailure = (error) => say(error.message);
 
+// A refresh must not move a list that the reader has scrolled within its card.
+function keepingScroll(container, replace) {
+  const lists = () => [...container.querySelectorAll(".bars, .scroll, pre")];
+  const places = lists().map((list) => [list.scrollLeft, list.scrollTop]);
+  replace();
+  for (const [index, list] of lists().entries()) list.scrollTo(...(places[index] ?? [0, 0]));
+}
+
 async function poll() {
   const isInUse = page.querySelector("select:hover, input:focus") || String(getSelection());
   if (document.hidden || isInUse || isBusy || !page.querySelector("[data-live]")) return;
   const number = latestVisit;
   const html = await (await request(address(), { isPoll: true })).text();
-  if (number === latestVisit && html !== shownHtml) replacePage(html);
+  if (number === latestVisit && html !== shownHtml) keepingScroll(page, () => replacePage(html));
 }
 
 page.addEventListener("click", (event) => {

@@ -8,7 +8,6 @@ from jev_plugin.api.failures import retry_after_s
 from jev_plugin.api.replies import Reply
 from jev_plugin.model.answers import Answer, decode_answer
 from jev_plugin.model.checks import check_questions
-from jev_plugin.model.tokens import estimate_tokens
 from jev_plugin.simulator import Simulator
 from jev_plugin.simulator.validation import Refusal, typed_refusal
 from tests.support.samples import MOOD, REFUND, STATE, TEAM
@@ -132,7 +131,6 @@ def test_the_roundings_of_real_replies_are_accepted_as_they_are():
     ("question", "answer"),
     [
         (REFUND, None),
-        (REFUND, {"type": "refusal"}),
         (REFUND, {"type": "noul", "noul": -1}),
         (REFUND, {"type": "noul", "noul": True}),
         (REFUND, {"type": "noul", "noul": float("nan")}),
@@ -154,50 +152,6 @@ def test_an_impossible_answer_is_charged_and_not_cached(jev, api):
     api.faults.distort = lambda answer, _: answer
     assert not jev.ask(STATE, {"q": REFUND})["bridge"]["cached"]
     assert jev.usage()["input_tokens"] == api.totals.input_tokens
-
-
-@pytest.mark.parametrize(
-    ("provider", "path", "variable", "latest", "pinned", "usd_per_mtok"),
-    [
-        ("openrouter", "/api/v1", "OPENROUTER_API_KEY", "~typesafe/jev-latest", "typesafe/jev-1.13", 0.05),
-        ("vercel", "/typesafe/v1", "AI_GATEWAY_API_KEY", "typesafe-ai/jev", "typesafe-ai/jev-1.13.0", 0.05),
-        ("cloudflare", "/client/v4", "CLOUDFLARE_API_TOKEN", "typesafe/jev", "typesafe/jev-1.13.0", 0.042),
-    ],
-)
-def test_each_provider_has_its_own_key_models_envelope_and_cost(
-    jev, api, provider, path, variable, latest, pinned, usd_per_mtok
-):
-    api.key = KEY
-    jev.restart(
-        JEV_PROVIDER=provider, TYPESAFE_API_URL=api.url + path, TYPESAFE_API_KEY="other", CLOUDFLARE_ACCOUNT_ID="a1"
-    )
-    with refused("authentication"):
-        jev.ask(STATE, {"q": REFUND})
-    assert "authorization" not in api.received[-1][0]
-    jev.restart(**{variable: KEY})
-    result = jev.ask(STATE, {"q": REFUND})
-    assert result["bridge"]["cost_usd"] == pytest.approx(api.totals.input_tokens * usd_per_mtok / 1e6)
-    assert jev.ask(STATE, {"q": REFUND})["bridge"]["cached"]
-    jev.ask(STATE, {"q": REFUND}, model="jev-1.13.0")
-    assert [body["model"] for _, body in list(api.received)[1:]] == [latest, pinned]
-    assert jev.call("jev_models")["default"] == latest
-
-
-def test_another_model_on_this_machine_is_free_never_packed_and_cached_by_whole_request(jev, api):
-    api.version = "nimble"
-    jev.restart(TYPESAFE_DEFAULT_MODEL="nimble")
-    assert jev.ask(STATE, {"a": REFUND})["bridge"]["cost_usd"] == 0
-    assert jev.ask(STATE, {"a": REFUND})["bridge"]["cached"]
-    jev.ask(STATE, {"a": REFUND, "b": MOOD})
-    assert list(api.received[-1][1]["questions"]) == ["a", "b"]
-    assert jev.map(None, {"a": REFUND}, items=["x", "y"], layout="packed")["layout"]["used"] == "single"
-
-
-def test_another_model_gets_a_long_item_in_chunks_of_up_to_two_thousand_tokens(jev, api, project):
-    api.version = "nimble"
-    (project / "long.md").write_text("".join(f"some words on line {n}\n" for n in range(1000)), encoding="utf-8")
-    assert jev.map("long.md", {"q": REFUND}, model="nimble")["counts"]["judged"] == 1
-    assert max(estimate_tokens(body["state"]["item"]["text"]) for _, body in api.received) <= 2000
 
 
 def test_a_request_to_this_machine_goes_through_no_proxy(jev, api):

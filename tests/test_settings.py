@@ -116,10 +116,13 @@ def test_typesafes_key_never_goes_to_another_provider_wherever_it_is_kept(jev, a
     assert "authorization" not in api.received[-1][0]
 
 
-def test_an_attempt_gets_ten_seconds_and_the_first_retry_waits_half_of_one(monkeypatch):
+def test_an_attempt_gets_ten_seconds_and_the_first_retry_waits_half_of_one(jev, api, monkeypatch):
     monkeypatch.delenv("TYPESAFE_BACKOFF_INITIAL_MS")
-    settings = Settings.load()
-    assert (settings.timeout_s, settings.backoff_initial_s) == (10, 0.5)
+    assert Settings.load().backoff_initial_s == 0.5
+    api.faults.queued.append("stall")
+    jev.restart(TYPESAFE_MAX_RETRIES=0)
+    with refused("timeout", "within 10 s"):
+        jev.ask(STATE, {"q": REFUND})
 
 
 def test_jev_bridges_key_is_found_in_a_home_that_was_moved(jev, api, tmp_path):

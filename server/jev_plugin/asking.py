@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Sequence
 from functools import lru_cache, partial
+from itertools import compress
 from typing import Any
 
 import msgspec
@@ -11,9 +12,9 @@ import msgspec
 from jev_plugin.answering.answerer import Answerer, Answers
 from jev_plugin.answering.jobs import Job
 from jev_plugin.answering.requests import RequestBuilder
-from jev_plugin.errors import JevError, cancellation
+from jev_plugin.errors import JevError, cancellation, refusal
 from jev_plugin.jsontext import encode
-from jev_plugin.model.answers import Answer, decode_answer
+from jev_plugin.model.answers import REFUSED, Answer, decode_answer
 from jev_plugin.model.checks import check_questions, check_state
 from jev_plugin.model.decisions import Judgment, decide
 from jev_plugin.model.fields import folded, match_fields, value_at
@@ -49,6 +50,9 @@ async def ask(
         warnings += wording_warnings(sent_questions)
         request = builder.single(sent_state)
         answers = await answerer.send(job, request, answerer.lookup(job, request))
+        refused = [name for name, answer in zip(asked.questions, answers.answers, strict=True) if answer == REFUSED]
+        if len(refused) == len(asked.questions):
+            raise refusal(refused)
     except asyncio.CancelledError:
         _record(store, job, sent_state, sent_questions, error=cancellation())
         raise
@@ -62,15 +66,21 @@ async def ask(
     judgments = {
         name: decide(question, decode_answer(answer), asked.thresholds.get(name))
         for (name, question), answer in zip(asked.questions.items(), answers.answers, strict=True)
+        if answer != REFUSED
     }
+    if refused:  # the history holds an answer for each of a call's questions
+        sent_questions = dict(compress(sent_questions.items(), (answer != REFUSED for answer in answers.answers)))
+        warnings.append(refusal(refused).message)
     if answers.reused:
         answerer.record_answers(job, answers.version, cached=answers.reused, saved_tokens=answers.saved_tokens)
     _record(store, job, sent_state, sent_questions, [_as_decided(judgment) for judgment in judgments.values()])
     await job.wait_until_saved()
 
     result = _result(job, judgments, answers)
+    result.refused = refused
     result.masked = dict(masker.counts)
     result.warnings = warnings + drift_warnings(asked.thresholds, asked.questions, asked.context, answers.version)
+    result.warnings += answerer.prices.warnings(answers.version)
     if job.storage_trouble:
         result.warnings.append(
             f"This call's cache entry, charge and history could not all be saved. {job.storage_trouble.message}"

@@ -118,7 +118,7 @@ def _file_modes(jev: AsyncJev) -> str:
 def _budget(jev: AsyncJev) -> str:
     state = BudgetState.of(jev.answerer.budget)
     # Less than the smallest request costs is as good as nothing.
-    if state.left_usd < jev.answerer.budget.price(jev.answerer.endpoint.model_name(None), 2 * REQUEST_OVERHEAD):
+    if state.left_usd < jev.answerer.prices.estimate(jev.answerer.endpoint.model_name(None), 2 * REQUEST_OVERHEAD):
         raise JevError(
             "budget",
             f"Today's budget of ${state.daily_usd:g} is spent. It starts again at midnight, "

@@ -12,6 +12,7 @@ Kind = Literal[
     "rate_limit",
     "too_large",
     "blocked",
+    "refusal",
     "timeout",
     "network",
     "http",
@@ -70,6 +71,10 @@ class NothingToJudge(JevError):
 
 def invalid(message: str) -> JevError:
     return JevError("validation", message)
+
+
+def refusal(questions: Iterable[str]) -> JevError:
+    return JevError("refusal", f"The model refused to answer: {listed(questions)}. Reword that, or try another model.")
 
 
 def cancellation() -> JevError:

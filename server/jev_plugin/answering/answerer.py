@@ -9,13 +9,14 @@ from jev_plugin.answering.budget import Budget, Hold
 from jev_plugin.answering.cache import AnswerCache, Lookup
 from jev_plugin.answering.jobs import Job
 from jev_plugin.answering.merging import InFlight
+from jev_plugin.answering.prices import Prices
 from jev_plugin.answering.requests import Request
 from jev_plugin.api.client import Client, Delivery
 from jev_plugin.api.replies import Reply
-from jev_plugin.config.providers import is_jev
 from jev_plugin.config.settings import Settings
 from jev_plugin.errors import JevError
 from jev_plugin.model.tokens import REQUEST_LIMIT, STATE_LIMIT, estimate_tokens
+from jev_plugin.model_names import is_jev
 from jev_plugin.store import Store
 
 MOST_VERSION_MOVES = 2
@@ -27,7 +28,7 @@ class Purchase:
     """One reply."""
 
     version: str
-    answers: list[str]  # JSON, as the cache holds them
+    answers: list[str]  # JSON, as the cache holds them, or `REFUSED`
     input_tokens: int
     output_tokens: int
     latency_ms: float
@@ -51,7 +52,8 @@ class Answerer:
         self.client = Client(settings)
         self.endpoint = self.client.endpoint
         self.cache = AnswerCache(store.cache, self.endpoint.url)
-        self.budget = Budget(settings, self.endpoint, store.ledger, store.writer)
+        self.prices = Prices(settings, self.endpoint)
+        self.budget = Budget(settings, store.ledger, store.writer)
         self.token_ratio = 1.0  # billed tokens for each estimated one, lately
         self._ledger = store.ledger
         self._writer = store.writer
@@ -136,7 +138,7 @@ class Answerer:
             live_answers=live,
             cached_answers=cached,
             saved_input_tokens=round(saved_tokens),
-            saved_usd=self.budget.price(version, saved_tokens),
+            saved_usd=self.prices.estimate(version, saved_tokens),
         )
         self._writer.submit_background(lambda: self._ledger.add(charge), keep=True)
 
@@ -151,15 +153,16 @@ class Answerer:
 
     async def _buy(self, job: Job, request: Request, version: str, keys: list[bytes] | None) -> Purchase:
         estimate = request.estimated_tokens()
-        _refuse_if_hopeless(request, estimate, can_split=is_jev(version))
+        if is_jev(version):  # only its limits are known
+            _refuse_if_hopeless(request, estimate)
         tokens = estimate * self.token_ratio
-        hold = Hold(job, version, self.budget.price(version, tokens))
+        hold = Hold(job, version, self.prices.estimate(version, tokens))
         delivery = Delivery(
             job.attempts,
             tokens,
             job.is_bulk,
             retries_timeouts=not request.is_packed,  # a pack is made smaller instead
-            goes_alone=self.endpoint.runs_locally(version),
+            is_local=self.endpoint.runs_locally(version),
             notify=job.notify,
             before_attempt=lambda delivery: self.budget.cover(hold, delivery.unanswered + 1),
         )
@@ -198,11 +201,13 @@ class Answerer:
         """Adds a request to its job's account, and returns the write that does the same in the ledger."""
         job = hold.job
         version = (reply.model or job.model) if reply else hold.version
-        charge = job.charge(version, unconfirmed_usd=self.budget.price(version, delivery.tokens * delivery.unanswered))
+        charge = job.charge(
+            version, unconfirmed_usd=self.prices.estimate(version, delivery.tokens * delivery.unanswered)
+        )
         if reply:
             charge.request_id = reply.request_id
             charge.input_tokens, charge.output_tokens = _input_tokens(reply, delivery), reply.output_tokens
-            charge.cost_usd = self.budget.cost_of(reply, version, charge.input_tokens)
+            charge.cost_usd = self.prices.cost_of(reply, version, charge.input_tokens)
             job.requests += 1
             job.input_tokens += charge.input_tokens
             job.output_tokens += charge.output_tokens
@@ -245,11 +250,11 @@ def _input_tokens(reply: Reply, delivery: Delivery) -> int:
     return round(delivery.tokens) if reply.input_tokens is None else reply.input_tokens
 
 
-def _refuse_if_hopeless(request: Request, estimate: int, *, can_split: bool) -> None:
+def _refuse_if_hopeless(request: Request, estimate: int) -> None:
     if estimate <= REQUEST_LIMIT:
         return
     least = estimate_tokens(request.state) + max(map(estimate_tokens, request.wires))
-    if least > _HOPELESS_STATE_TOKENS or (can_split and len(request.wires) > 1):
+    if least > _HOPELESS_STATE_TOKENS or len(request.wires) > 1:
         raise JevError(
             "too_large",
             f"The state and its longest question come to about {least:,} tokens, and the limit is {STATE_LIMIT:,}. "

@@ -1,4 +1,4 @@
-"""Prices, and the two caps on spending: the day's budget, which all processes share, and a job's own."""
+"""The two caps on spending: the day's budget, which all processes share, and a job's own."""
 
 import asyncio
 import secrets
@@ -6,9 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from jev_plugin.answering.jobs import Job
-from jev_plugin.api.replies import Reply
 from jev_plugin.clock import local_day, now_ms
-from jev_plugin.config.endpoint import Endpoint
 from jev_plugin.config.settings import Settings
 from jev_plugin.errors import JevError
 from jev_plugin.store.ledger import Ledger, Reservation
@@ -29,30 +27,16 @@ class Hold:
 
 
 class Budget:
-    def __init__(self, settings: Settings, endpoint: Endpoint, ledger: Ledger, writer: Writer) -> None:
+    def __init__(self, settings: Settings, ledger: Ledger, writer: Writer) -> None:
         self._settings = settings
-        self._endpoint = endpoint
         self._ledger = ledger
         self._writer = writer
-        self._billed_usd_per_token = 0.0  # as a gateway last reported it
         self._seen = ("", 0.0)  # the day and its spend, when the ledger could last be read
         self._unrecorded: list[Reservation] = []  # what was sent while it could not be written
 
     @property
     def daily_usd(self) -> float:
         return self._settings.daily_budget_usd
-
-    def price(self, model: str, tokens: float) -> float:
-        if self._endpoint.runs_locally(model):
-            return 0.0
-        return tokens * max(self._settings.usd_per_mtok / 1e6, self._billed_usd_per_token)
-
-    def cost_of(self, reply: Reply, model: str, tokens: int) -> float:
-        if reply.reported_cost_usd is None:
-            return self.price(model, tokens) + reply.fee_usd
-        cost = reply.reported_cost_usd + reply.fee_usd
-        self._billed_usd_per_token = cost / max(1, tokens)
-        return cost
 
     def spent_today_usd(self) -> float:
         """With what may have been billed, and what is reserved."""

@@ -7,8 +7,9 @@ from itertools import chain
 from jev_plugin.answering.jobs import Job
 from jev_plugin.answering.requests import Request
 from jev_plugin.clock import HOUR_MS, now_ms
-from jev_plugin.config.providers import is_jev, names_a_version
 from jev_plugin.jsontext import digest
+from jev_plugin.model.answers import REFUSED
+from jev_plugin.model_names import is_jev, names_a_version
 from jev_plugin.store.cache import Cache, CachedAnswer
 
 # A second use within this time is not written down. Rewriting a whole run's answers takes longer than reading them.
@@ -74,7 +75,11 @@ class AnswerCache:
     def remember(
         self, job: Job, version: str, keys: Sequence[bytes], answers: Sequence[str], tokens: tuple[int, int]
     ) -> None:
-        self._cache.put(keys, answers, tokens, job.work)
+        if REFUSED in answers:  # it may not be repeated, so it is not kept
+            keys = [key for key, answer in zip(keys, answers, strict=True) if answer != REFUSED]
+            answers = [answer for answer in answers if answer != REFUSED]
+        if keys:
+            self._cache.put(keys, answers, tokens, job.work)
         self._cache.remember_alias(self._endpoint, job.model, version)
 
     def keys(self, version: str, request: Request) -> list[bytes]:

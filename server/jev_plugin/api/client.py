@@ -23,6 +23,8 @@ from jev_plugin.model.results import Model
 if TYPE_CHECKING:
     from jev_plugin.api.connections import Connections, Response
 
+_TIMEOUT_S = 10.0
+_LOCAL_TIMEOUT_S = 300.0  # a model may have to load first, and Ollama abandons that if the client hangs up
 _CALL_LIMIT_S = 60.0
 _LONGEST_BACKOFF_S = 5.0
 _ECHO_LENGTH = 16
@@ -47,7 +49,7 @@ class Delivery:
     tokens: float = 0
     is_bulk: bool = False
     retries_timeouts: bool = True
-    goes_alone: bool = False  # a model on this machine takes one request at a time, and some crash on more
+    is_local: bool = False  # a model on this machine takes one request at a time, and some crash on more
     notify: Notify | None = None
     before_attempt: Callable[["Delivery"], Awaitable[None]] | None = None  # it may refuse, by raising
     queued_s: float = 0
@@ -73,7 +75,7 @@ class Client:
 
     async def ask(self, body: bytes, delivery: Delivery) -> Reply:
         self._join_running_loop()
-        async with self._alone if delivery.goes_alone else nullcontext():
+        async with self._alone if delivery.is_local else nullcontext():
             response = await self._send(self.endpoint.url, body, delivery)
         return Reply.parse(response.body, request_id_of(response.headers))
 
@@ -112,11 +114,14 @@ class Client:
         key = self.require_key()
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         started, retries = time.monotonic(), 0
+        timeout_s = self._settings.timeout_s or (_LOCAL_TIMEOUT_S if delivery.is_local else _TIMEOUT_S)
         while True:
             await self._wait_for_turn(delivery)
-            deadline = started + _CALL_LIMIT_S + delivery.queued_s
+            deadline = started + max(_CALL_LIMIT_S, timeout_s) + delivery.queued_s
             try:
-                response = await self._attempt(url, body, headers, deadline, delivery)
+                response = await self._attempt(
+                    url, body, headers, min(timeout_s, deadline - time.monotonic()), delivery
+                )
                 if response.status == 200:
                     self._last_success = time.monotonic()
                     return response
@@ -159,13 +164,12 @@ class Client:
         delivery.queued_s += time.monotonic() - started
 
     async def _attempt(
-        self, url: str, body: bytes | None, headers: dict[str, str], deadline: float, delivery: Delivery
+        self, url: str, body: bytes | None, headers: dict[str, str], timeout_s: float, delivery: Delivery
     ) -> "Response":
         if self._connections is None:
             from jev_plugin.api.connections import Connections
 
             self._connections = Connections(self.endpoint)
-        timeout_s = min(self._settings.timeout_s, deadline - time.monotonic())
         delivery.attempts.count += 1
         delivery.has_left = True
         delivery.unanswered += 1

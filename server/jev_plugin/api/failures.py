@@ -10,6 +10,7 @@ from jev_plugin.errors import JevError, Kind, shortened
 from jev_plugin.jsontext import dig
 
 _REQUEST_ID_HEADERS = ("x-typesafe-request-id", "x-generation-id", "x-vercel-id", "cf-ray")
+_OVERFLOW_WORDS = ("max_tokens_exceeded", "input is never truncated")  # TypeSafe's, and Ollama's
 _REASON_PATHS = (
     ("error",),
     ("error", "message"),
@@ -76,7 +77,7 @@ def failure(status: int, headers: Mapping[str, str], text: str, scrub: Callable[
 def _classify(status: int, text: str, *, is_json: bool) -> tuple[Kind, str, bool]:
     # A gateway can wrap TypeSafe's error as text in its own, under any status. A 422 may only be echoing the state.
     echoes_input = status == 422 and '"input"' in text
-    if status == 413 or ("max_tokens_exceeded" in text and not echoes_input):
+    if status == 413 or (any(words in text for words in _OVERFLOW_WORDS) and not echoes_input):
         return (
             "too_large",
             "The request is over the model's size limit. Send less, or use jev_map with unit chunk.",

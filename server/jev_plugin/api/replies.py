@@ -10,7 +10,7 @@ import msgspec
 
 from jev_plugin.errors import JevError, shortened
 from jev_plugin.jsontext import Json, dig
-from jev_plugin.model.answers import Answer, encode_answers
+from jev_plugin.model.answers import REFUSED, Answer, encode_answers
 from jev_plugin.model.questions import Choice, Noul, Question, Score
 
 _NEAR_TIE = 0.05
@@ -50,7 +50,7 @@ class Reply:
         )
 
     def answers(self, ids: Sequence[str], questions: Sequence[Question]) -> list[str]:
-        """As the cache holds them."""
+        """As the cache holds them. A refusal leaves the others standing."""
         answers = []
         for name, question in zip(ids, questions, strict=True):
             try:
@@ -88,7 +88,8 @@ def _value(data: bytes | msgspec.Raw) -> Any:
 @lru_cache(maxsize=1_024)
 def _checked_answer(data: bytes, question: Question) -> str:
     """Probabilities have two decimals, so most of a run's answers have been seen before."""
-    return encode_answers(_read_answer(_value(data), question))
+    raw = _value(data)
+    return REFUSED if dig(raw, "type") == "refusal" else encode_answers(_read_answer(raw, question))
 
 
 def _costs(body: Json) -> tuple[float | None, float]:
@@ -118,7 +119,7 @@ def _read_answer(raw: Any, question: Question) -> Answer:
     if not isinstance(raw, dict):
         raise _Impossible("is missing")
     if raw.get("type", question.type) != question.type:
-        raise _Impossible("is a refusal" if raw["type"] == "refusal" else f"is not a {question.type}")
+        raise _Impossible(f"is not a {question.type}")
     if isinstance(question, Noul):
         return Answer.of_noul(_number(raw.get("noul"), "noul"))
     names = list(map(str, question.outcomes))

@@ -4,10 +4,11 @@ import ipaddress
 from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
 
-from jev_plugin.config.providers import PROVIDERS, Provider, is_jev
+from jev_plugin.config.providers import PROVIDERS, Provider, list_price
 from jev_plugin.config.settings import Settings
 from jev_plugin.errors import invalid
 from jev_plugin.jsontext import encode
+from jev_plugin.model_names import canonical_name, is_jev
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,21 @@ class Endpoint:
 
     def model_name(self, model: str | None) -> str:
         """The provider's spelling, so that a question set that names `jev-1.14.0` works everywhere."""
-        model = (model or "").strip() or self.default_model
-        if not self.provider.namespace or "/" in model or not is_jev(model):
+        provider, model = self.provider, (model or "").strip() or self.default_model
+        if provider.is_gateway and model.startswith(provider.namespace):
+            return model
+        model = canonical_name(model)
+        if not provider.is_gateway or "/" in model or not is_jev(model):
             return model
         if model == "jev-latest":
-            return self.provider.latest
-        return self.provider.namespace + (model.removesuffix(".0") if self.provider.omits_patch_version else model)
+            return provider.latest
+        if model == "jev-preview" and not provider.has_preview:
+            raise invalid(f"The provider {provider.name} has no jev-preview. Name a version, such as jev-1.16.0.")
+        return provider.namespace + (model.removesuffix(".0") if provider.omits_patch_version else model)
 
     def runs_locally(self, model: str) -> bool:
-        """Jev itself never does: on loopback it is behind a proxy, and still billed."""
-        return self.is_loopback and not is_jev(model)
+        """A gateway or a hosted model on loopback is behind a proxy, and still billed."""
+        return self.is_loopback and not self.provider.is_gateway and list_price(model) is None
 
     def body(self, model: str, state_json: str, questions_json: str) -> bytes:
         content = f'"state":{state_json},"questions":{questions_json}'

@@ -1,11 +1,8 @@
-"""The providers, one record each, and what a model's name tells about it."""
+"""The providers, one record each, and the list prices of hosted models."""
 
-import re
 from dataclasses import dataclass
-from functools import lru_cache
 
-_JEV = re.compile(r"(?:^|/)jev(?:-(?:latest|preview|\d.*))?$")
-_VERSION = re.compile(r"\d+\.\d+")
+from jev_plugin.model_names import is_jev
 
 
 @dataclass(frozen=True)
@@ -16,9 +13,14 @@ class Provider:
     latest: str = "jev-latest"
     namespace: str = ""  # what it puts before TypeSafe's names for models
     omits_patch_version: bool = False
+    has_preview: bool = True
     ask_path: str = "/systemone"
     models_path: str | None = "/models"
     wraps_input: bool = False
+
+    @property
+    def is_gateway(self) -> bool:
+        return bool(self.namespace)
 
 
 PROVIDERS = {
@@ -40,6 +42,7 @@ PROVIDERS = {
             "https://ai-gateway.vercel.sh/typesafe/v1",
             latest="typesafe-ai/jev",
             namespace="typesafe-ai/",
+            has_preview=False,
         ),
         Provider(
             "cloudflare",
@@ -55,12 +58,8 @@ PROVIDERS = {
 }
 
 
-@lru_cache(maxsize=64)
-def is_jev(model: str) -> bool:
-    """Only Jev is known to answer each question of a request on its own."""
-    return bool(_JEV.search(model))
-
-
-@lru_cache(maxsize=64)
-def names_a_version(model: str) -> bool:
-    return bool(_VERSION.search(model))
+def list_price(model: str) -> float | None:
+    """In dollars per million input tokens. None for a model that is not known to be hosted."""
+    if is_jev(model):
+        return 0.042
+    return 0.10 if "gpt-6-luna" in model else None

@@ -63,7 +63,7 @@ class Settings:
     base_url: str | None
     cloudflare_account: str | None
     model: str | None
-    timeout_s: float
+    timeout_s: float | None
     max_retries: int
     backoff_initial_s: float
     cache_ttl_days: float | None
@@ -71,7 +71,7 @@ class Settings:
     history: str
     history_days: float | None
     history_max: int | None
-    usd_per_mtok: float
+    usd_per_mtok: float | None
     daily_budget_usd: float
     requests_per_s: float
     tokens_per_s: float
@@ -85,13 +85,15 @@ class Settings:
     ) -> "Settings":
         """The arguments win over the environment.
 
-        Retention is None where it is not set, because the database then decides (see `store.retention`).
+        Retention is None where it is not set, because the database then decides (see `store.retention`). So are
+        the timeout and the price, which depend on the model.
         """
         folder = Path(home or os.environ.get("JEV_HOME", "").strip() or "~/.jev").expanduser().absolute()
         read = _Reader(folder / ".env")
         root = base_url or read.text("TYPESAFE_BASE_URL")
         full_url = None if base_url else read.text("TYPESAFE_API_URL")
         folders = (read.text("JEV_ALLOWED_DIRS") or "").split(os.pathsep)
+        timeout_ms = read.optional_number("TYPESAFE_TIMEOUT_MS", least=1)
         return cls(
             home=folder,
             env_file=read.path,
@@ -102,7 +104,7 @@ class Settings:
             base_url=full_url or (root and root.rstrip("/").removesuffix("/v1") + "/v1"),
             cloudflare_account=read.text("CLOUDFLARE_ACCOUNT_ID"),
             model=read.text("TYPESAFE_DEFAULT_MODEL") or read.text("TYPESAFE_MODEL"),
-            timeout_s=read.number("TYPESAFE_TIMEOUT_MS", 10_000, least=1) / 1000,
+            timeout_s=timeout_ms and timeout_ms / 1000,
             max_retries=int(read.number("TYPESAFE_MAX_RETRIES", 2)),
             backoff_initial_s=read.number("TYPESAFE_BACKOFF_INITIAL_MS", 500) / 1000,
             cache_ttl_days=read.optional_number("TYPESAFE_CACHE_TTL_DAYS"),
@@ -110,7 +112,7 @@ class Settings:
             history=read.one_of("TYPESAFE_HISTORY", HISTORY_MODES),
             history_days=read.optional_number("TYPESAFE_HISTORY_DAYS"),
             history_max=read.optional_count("TYPESAFE_HISTORY_MAX"),
-            usd_per_mtok=read.number("TYPESAFE_USD_PER_MTOK", 0.042),
+            usd_per_mtok=read.optional_number("TYPESAFE_USD_PER_MTOK"),
             daily_budget_usd=read.number("JEV_DAILY_BUDGET_USD", 5),
             requests_per_s=read.number("JEV_REQUESTS_PER_S", 80, least=0.1),
             tokens_per_s=read.number("JEV_TOKENS_PER_S", 100_000, least=1),
@@ -143,8 +145,8 @@ class _Reader:
             raise invalid(f"{name} is {value!r}. Set it to 1 or 0 {self._where(name)}.")
         return _SWITCH[value]
 
-    def optional_number(self, name: str) -> float | None:
-        return None if self.text(name) is None else self.number(name, 0)
+    def optional_number(self, name: str, least: float = 0) -> float | None:
+        return None if self.text(name) is None else self.number(name, 0, least)
 
     def optional_count(self, name: str) -> int | None:
         return None if self.text(name) is None else int(self.number(name, 0))

@@ -96,7 +96,7 @@ class EvalJob:
             thresholds = asked.thresholds if asked and not options.tune else {}
             scores = await asyncio.to_thread(score_cases, file, prepared, answers, thresholds, job.version)
             report = await asyncio.to_thread(self._report, file, scores, pipeline.layout)
-            report.warnings += warnings
+            report.warnings += warnings + self._answerer.prices.warnings(job.version or job.model)
             await asyncio.to_thread(self._follow_up, report, scores, baseline, output)
             stored = [report.to_json(), report.baseline()[:-1]]
             masked_report, masked_lines = await asyncio.to_thread(self._masker.content, stored, by_field_name=False)
@@ -138,7 +138,7 @@ class EvalJob:
             return read_case_lines(document.name, json_rows(document), asked, masker)
         fields = options.fields or asked.fields
         builder = RequestBuilder(asked.questions, masker, of_items=True, context=asked.context)
-        most_tokens = largest_item_tokens(builder, self._job.model)
+        most_tokens = largest_item_tokens(builder, is_local=self._answerer.endpoint.runs_locally(self._job.model))
         table = read_table(document, fields)
         return read_case_table(
             document.name, table, asked, options.labels or {}, options.label_map or {}, fields, masker, most_tokens

@@ -7,6 +7,7 @@ import msgspec
 
 UNCERTAIN_BELOW = 0.6
 MATCH_FROM = 0.7
+REFUSED = "null"  # in place of the JSON of an answer that the model would not give
 
 Number = int | float  # the API writes both 1 and 1.0, and an export repeats what it wrote
 

@@ -34,6 +34,7 @@ class AskResult(Result):
     attempts: int = 0
     request_id: str | None = None
     cached_answers: int = 0  # of a call that was only partly cached
+    refused: list[str] = []  # the questions that the model would not answer
     warnings: list[str] = []
     call_id: str | None = None
     masked: dict[str, int] = {}
@@ -47,6 +48,7 @@ class AskResult(Result):
             "attempts",
             "request_id",
             "cached_answers",
+            "refused",
             "warnings",
             "call_id",
             "masked",

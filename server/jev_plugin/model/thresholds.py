@@ -6,6 +6,7 @@ from typing import Literal, get_args
 from jev_plugin.jsontext import digest, encode
 from jev_plugin.model.answers import Answer
 from jev_plugin.model.questions import Question, Questions
+from jev_plugin.model_names import canonical_name
 
 Gate = Literal["accepted", "rejected", "review"]
 GATES: tuple[Gate, ...] = get_args(Gate)
@@ -78,7 +79,7 @@ def drift_warnings(
     """One line for each thing that has changed since thresholds were tuned, and one for those with no guarantee."""
     changed: dict[str, list[str]] = {}
     for name, tuned in thresholds.items():
-        if tuned.model and model and tuned.model != model:
+        if tuned.model and model and canonical_name(tuned.model) != canonical_name(model):
             changed.setdefault(f"for {tuned.model}, but {model} answered", []).append(name)
         if tuned.wording and tuned.wording != wording_of(questions[name], context):
             changed.setdefault("for another wording or context", []).append(name)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from jev_plugin.answering.requests import RequestBuilder
-from jev_plugin.config.providers import is_jev
 from jev_plugin.model.results import Layout, LayoutCheck
 from jev_plugin.model.tokens import REQUEST_LIMIT
+from jev_plugin.model_names import is_jev
 from jev_plugin.runs.texts import Texts
 
 FEWEST_TO_PACK = 200

@@ -93,7 +93,8 @@ class MapJob:
         self._output = Output(store, workspace, options.out, SUFFIXES) if options.out else None
         if self._output:
             self._output.check_is_ours()
-        self._most_tokens = largest_item_tokens(self._builder, answerer.cache.resolve(model).name)
+        is_local = answerer.endpoint.runs_locally(answerer.cache.resolve(model).name)
+        self._most_tokens = largest_item_tokens(self._builder, is_local=is_local)
         never_read = [self._output.path] if self._output else []
         opener = InputOpener(options, self._asked.fields or (), stdin, workspace, masker, never_read, open_run)
         self._input = open_input(opener, self._most_tokens)
@@ -105,7 +106,7 @@ class MapJob:
         plan = await pipeline.plan()
         estimate = await pipeline.estimate(plan)
         warnings = ["No questions were given, so this prices one short example."] if self._has_no_questions else []
-        warnings += self._warnings(prepared.texts)
+        warnings += self._warnings(prepared.texts) + self._answerer.prices.warnings(plan.version)
         try:
             self._answerer.budget.check_run(self._job, estimate.cost_usd)
         except JevError as error:
@@ -304,7 +305,7 @@ class MapJob:
         is_same_as_single = layout.check is not None and layout.check.verdict == "agrees"
         layout_name = None if is_same_as_single else layout.used
         run.warnings += drift_warnings(asked.thresholds, asked.questions, self._context.value, job.version, layout_name)
-        run.warnings += self._warnings(texts)
+        run.warnings += self._warnings(texts) + self._answerer.prices.warnings(job.version or job.model)
         run.warnings += stored.stranded_label_warnings()
         if self._options.against is not None and not Matching.of(stored):
             run.warnings.append("There are no best partners without a noul. Add one that asks if a pair is the same.")

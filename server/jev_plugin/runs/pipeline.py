@@ -12,8 +12,9 @@ from jev_plugin.answering.answerer import MOST_VERSION_MOVES, Answerer, Answers,
 from jev_plugin.answering.cache import Version
 from jev_plugin.answering.jobs import Job
 from jev_plugin.answering.requests import RequestBuilder
-from jev_plugin.errors import JevError
+from jev_plugin.errors import JevError, refusal
 from jev_plugin.jsontext import encode
+from jev_plugin.model.answers import REFUSED
 from jev_plugin.model.results import CostEstimate, Layout
 from jev_plugin.runs.dispatch import MOST_IN_FLIGHT, Dispatcher
 from jev_plugin.runs.layout import FEWEST_TO_PACK, Packing, after_check, choose_packing, singly
@@ -108,7 +109,7 @@ class Pipeline:
         return CostEstimate(
             requests=len(sizes),
             tokens=round(tokens),
-            cost_usd=self._answerer.budget.price(plan.version, tokens),
+            cost_usd=self._answerer.prices.estimate(plan.version, tokens),
             seconds=round(seconds + _USUAL_LATENCY_S, 1) if sizes else 0,
         )
 
@@ -207,14 +208,17 @@ class Pipeline:
                     if not batch.is_check:
                         yield Failed(batch.texts, result)
                     continue
-                answered = self._received(plan, batch, result)
+                answered, refused = self._received(plan, batch, result)
                 if result.version != plan.version:
                     continue
                 if not batch.is_check:
                     self._account.saved_tokens += result.saved_tokens
                     check_some_of(answered)
-                    yield answered
-                elif checker:
+                    if answered.texts:
+                        yield answered
+                    for failed in refused:
+                        yield failed
+                elif checker and not refused:
                     checker.add_single(batch.texts[0], answered.outcomes[0])
                     if not checker.is_waiting and checker.result().verdict == "differs":
                         dispatcher.cut_short()
@@ -231,15 +235,24 @@ class Pipeline:
                 yield Answered(texts, plan.cached_outcomes[start:end], bool(bought))
                 start = end
 
-    def _received(self, plan: Plan, batch: Batch, result: Answers) -> Answered:
+    def _received(self, plan: Plan, batch: Batch, result: Answers) -> tuple[Answered, list[Failed]]:
+        """A text with a refused question fails alone, and the rest of its pack stands."""
         size = len(result.answers) // len(batch.texts)
         if result.purchases:
             for text in batch.texts:
                 # A reply counts what it reused in all. Only the plan knows how a pack's texts share that.
                 reused = plan.count_cached(text) if batch.is_packed and result.reused else result.reused
                 self._bought[text] = size - reused
-        outcomes = [outcome_of(result.answers[at : at + size]) for at in range(0, len(result.answers), size)]
-        return Answered(batch.texts, outcomes, bool(result.purchases), result.purchases)
+        texts, outcomes, refused = [], [], []
+        for text, start in zip(batch.texts, range(0, len(result.answers), size), strict=True):
+            answers = result.answers[start : start + size]
+            if REFUSED in answers:
+                asked = zip(self._texts.builders[text].questions, answers, strict=True)
+                refused.append(Failed([text], refusal(name for name, answer in asked if answer == REFUSED)))
+            else:
+                texts.append(text)
+                outcomes.append(outcome_of(answers))
+        return Answered(texts, outcomes, bool(result.purchases), result.purchases), refused
 
     def _must_start_again(self, plan: Plan, dispatcher: Dispatcher, checker: LayoutChecker | None) -> bool:
         if dispatcher.moved_to:

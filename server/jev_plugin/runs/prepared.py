@@ -10,7 +10,6 @@ from itertools import chain
 from typing import TypeVar
 
 from jev_plugin.answering.requests import RequestBuilder
-from jev_plugin.config.providers import is_jev
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import encode
 from jev_plugin.model.answers import Answer
@@ -25,7 +24,7 @@ T = TypeVar("T")
 
 NO_TEXT = -1
 _SAFE_STATE_TOKENS = STATE_LIMIT * 3 // 4  # the estimate can be a quarter too low
-_OTHER_MODEL_ITEM_TOKENS = 2_000  # local models have short contexts
+_LOCAL_ITEM_TOKENS = 2_000  # local models have short contexts
 _SMALLEST_ITEM_TOKENS = 200
 
 
@@ -144,7 +143,7 @@ def best_chunks(answers_by_chunk: Sequence[Sequence[Answer]]) -> list[int]:
     ]
 
 
-def largest_item_tokens(builder: RequestBuilder, version: str) -> int:
+def largest_item_tokens(builder: RequestBuilder, *, is_local: bool) -> int:
     room = _SAFE_STATE_TOKENS - builder.shared_tokens - builder.longest_question_tokens
     if room < _SMALLEST_ITEM_TOKENS and builder.shared_tokens > builder.longest_question_tokens:
         raise too_large_context(f"about {builder.shared_tokens:,}")
@@ -152,4 +151,4 @@ def largest_item_tokens(builder: RequestBuilder, version: str) -> int:
         raise JevError(
             "too_large", f"The longest question leaves no room for an item within {STATE_LIMIT:,} tokens. Shorten it."
         )
-    return room if is_jev(version) else min(room, _OTHER_MODEL_ITEM_TOKENS)
+    return min(room, _LOCAL_ITEM_TOKENS) if is_local else room

@@ -23,7 +23,7 @@ Json = dict[str, Any]
 Fault = Refusal | Literal["reset", "stall", "cut"]
 
 _MODEL = re.compile(
-    r"(?:~?typesafe(?:-ai)?/)?jev-(latest|preview|1\.1[34])(?:\.0)?(?:-simulated)?|typesafe(?:-ai)?/jev"
+    r"(?:~?typesafe(?:-ai)?/)?jev-(latest|preview|1\.1[346])(?:\.0)?(?:-simulated)?|typesafe(?:-ai)?/jev"
 )
 _FIREWALL_PAGE = "<!DOCTYPE html><title>Attention Required</title>Sorry, you have been blocked"
 _LARGE_BYTES = 10_000
@@ -121,7 +121,8 @@ class Simulator:
         known = _MODEL.fullmatch(model)
         if not known and model != self.version:
             raise usage_error(f"Unknown model: {model}")
-        return f"jev-{known[1]}.0-simulated" if known and known[1] in ("1.13", "1.14") else self.version
+        number = known and ("1.16" if known[1] == "preview" else known[1])
+        return f"jev-{number}.0-simulated" if number and number != "latest" else self.version
 
     def _admit(self, tokens: int) -> None:
         with self.lock:

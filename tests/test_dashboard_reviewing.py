@@ -39,6 +39,7 @@ def _shown(page):
 def _press(page, *keys):
     """Labels the item that is shown, waits for the next, and gives the labelled item's ref."""
     ref = _shown(page)
+    page.wait_for_timeout(250)  # any sooner, the same key again is a double tap
     for key in keys:
         page.keyboard.press(key)
     expect(page.locator("h1")).not_to_have_text(ref)
@@ -145,6 +146,7 @@ def test_many_options_are_whole_and_found_by_typing_and_a_level_has_its_own_numb
     run_id = run(kind={"type": "choice", "instructions": "Which kind is it?", "criteria": criteria}, mood=MOOD)
     with opened() as page:
         _audit(page, run_id)
+        expect(page.get_by_placeholder("one of 77")).to_be_focused()
         options = page.locator("fieldset").first.locator(".option:visible")
         assert options.locator("b").all_inner_texts() == [*names, "Skip"]
         page.keyboard.type("kind 76")
@@ -212,3 +214,47 @@ def test_the_keys_still_label_after_a_click_on_the_text(jev, run):
         page.keyboard.type("billing")
         typed = _press(page, "Enter")
     assert _labels(jev, run_id) == {keyed: "shipping", typed: "billing"}
+
+
+def test_a_double_tap_saves_one_item(jev, run):
+    run_id = run(refund=REFUND)
+    with opened() as page:
+        tapped = _audit(page, run_id)
+        # The page's own clock times the taps, so that a busy machine cannot part them.
+        page.evaluate("""async () => {
+            const taps = [1, 2].map(() => new KeyboardEvent("keydown", {key: "1", bubbles: true, cancelable: true}));
+            const first = document.querySelector("h1");
+            document.activeElement.dispatchEvent(taps[0]);
+            while (first.isConnected || document.querySelector("[inert]")) await new Promise(requestAnimationFrame);
+            document.activeElement.dispatchEvent(taps[1]);
+        }""")
+        second = _press(page, "0")
+    assert _labels(jev, run_id, "refund") == {tapped: True, second: False}
+
+
+def test_a_wrong_key_is_ignored_and_undo_first_takes_back_a_pick_on_this_item(jev, run):
+    run_id = run(team=TEAM, refund=REFUND)
+    with opened() as page:
+        _audit(page, run_id)
+        first = _press(page, "7", "1", "0")
+        second = _press(page, "1", "Control+z", "2", "1")
+    assert _labels(jev, run_id) == {first: "billing", second: "shipping"}
+
+
+def test_a_change_goes_through_the_questions_and_is_not_dropped_unasked(jev, run):
+    run_id = run(team=TEAM, refund=REFUND)
+    jev.call("jev_review", run_id=run_id, items=[{"ref": "t.csv:2", "expected": {"team": "billing", "refund": True}}])
+    with opened() as page:
+        go(page, f"/review/{run_id}?ref=t.csv:2")
+        expect(page.get_by_text("Not saved yet")).to_be_hidden()
+        page.keyboard.press("2")
+        page.keyboard.press("0")
+        expect(page.get_by_text("Not saved yet")).to_be_in_viewport()
+        asked = []
+        page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
+        page.get_by_role("link", name="Overview").click()
+        assert asked == ["Leave without saving this item?"]
+        page.get_by_role("button", name="Save").click()
+        expect(page.get_by_text("Not saved yet")).to_be_hidden()
+    assert _labels(jev, run_id) == {"t.csv:2": "shipping"}
+    assert _labels(jev, run_id, "refund") == {"t.csv:2": False}

@@ -19,6 +19,10 @@ class Audit:
     unlabelled: int  # of all that were drawn
     unused_labels: int  # of samples that have too many labels missing
 
+    @property
+    def label_count(self) -> int:
+        return _label_count(self.sample)
+
 
 def draw(
     run: StoredRun, questions: Sequence[int], count: int | None, offset: int = 0, *, singly: bool = False

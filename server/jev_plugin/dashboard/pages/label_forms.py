@@ -50,6 +50,10 @@ class QuestionForm:
         return cls(name, question.instructions, options, label)
 
     @property
+    def outcome_count(self) -> int:
+        return sum(option.value not in (WRONG, SKIP) for option in self.options)
+
+    @property
     def chosen(self) -> str | None:
         if self.label is None:
             return None

@@ -97,9 +97,11 @@ def last_saved(visit: Visit, run_id: str | None) -> Saved | None:
 
 
 def source_of(store: Store, call: StoredCall) -> str:
-    """What a run read, in a few words."""
-    source = json.loads(store.history.state_of(call) or "{}").get("source", call.id)
-    return source if isinstance(source, str) else listed(source)
+    """What a run read, and with which set, in a few words."""
+    about = json.loads(store.history.state_of(call) or "{}")
+    source = about.get("source", call.id)
+    named = source if isinstance(source, str) else listed(source)
+    return f"{named}, set {about['set']}" if "set" in about else named
 
 
 def _listed(store: Store, call: StoredCall) -> _ListedRun | None:
@@ -109,10 +111,11 @@ def _listed(store: Store, call: StoredCall) -> _ListedRun | None:
         return None  # it was refused, or has not yet read its source
     if not run.tally.counts.judged or run.status == "pruned":
         return None
+    questions = range(len(run.names))
     return _ListedRun(
         run,
         source_of(store, call),
-        reviewed=len({answer.position for index in range(len(run.names)) for answer in run.labelled(index)}),
-        audited=sum(answer.outcome is not None for answer in audit_of(run, 0).sample),
-        uncertain=sum(run.tally_with_labels(index).uncertain for index in range(len(run.names))),
+        reviewed=len({answer.position for index in questions for answer in run.labelled(index)}),
+        audited=max(audit_of(run, index).label_count for index in questions),
+        uncertain=sum(run.tally_with_labels(index).uncertain for index in questions),
     )

@@ -15,7 +15,7 @@ from jev_plugin.model.declaration import declared
 from jev_plugin.model.options import EvalOptions
 from jev_plugin.model.results import Page, ShareEstimate
 from jev_plugin.model.shares import FEWEST_LABELS
-from jev_plugin.results.audit import incomplete_audit_warnings
+from jev_plugin.results.audit import audit_of
 from jev_plugin.results.estimate import estimate_of
 from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.results.summary import named_counts
@@ -74,7 +74,7 @@ class _Audit:
     estimate: ShareEstimate
     labels_to_estimate: int
     labels_to_tune: int | None
-    warnings: list[str]
+    unused_labels: int
 
 
 def audit_panel(visit: Visit) -> Response:
@@ -86,7 +86,7 @@ def audit_panel(visit: Visit) -> Response:
             estimate = estimate_of(run, index, run.judged(index))
             lacking = max(0, min(FEWEST_LABELS, run.tally.counts.judged) - estimate.n)
             to_tune = labels_to_tune(run, index, _PRECISION)
-            audits.append(_Audit(run.names[index], estimate, lacking, to_tune, incomplete_audit_warnings(run, index)))
+            audits.append(_Audit(run.names[index], estimate, lacking, to_tune, audit_of(run, index).unused_labels))
     return visit.render("audit_panel.html", audits=audits, shows_shares=bool(name), precision=_PRECISION)
 
 

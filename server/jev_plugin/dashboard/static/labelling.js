@@ -1,11 +1,16 @@
 // The keyboard of the labelling form. Letters only ever search, so typing an option's name saves nothing by accident.
 
+const DOUBLE_TAP_MS = 250; // nobody reads an item this fast
+
 const page = document.getElementById("page");
+let lastSave = { key: null, at: 0 };
 
 const questionsOf = (form) => [...form.querySelectorAll("fieldset")];
 const optionsOf = (question) => [...question.querySelectorAll(".option")];
 const firstUnanswered = (form) => questionsOf(form).find((question) => !question.querySelector(":checked"));
+const unsavedPicks = () => [...page.querySelectorAll("#labels input:checked:not(:default)")];
 const comparable = (text) => text.toLocaleLowerCase().replace(/[_-]/g, " ");
+const wordsOf = (option) => comparable(option.querySelector(".words").textContent);
 
 export function startLabelling() {
   const form = page.querySelector("#labels");
@@ -31,8 +36,7 @@ function find(question, typed) {
   const words = comparable(typed).trim();
   const options = optionsOf(question);
   for (const option of options) {
-    const text = comparable(option.querySelector(".words").textContent);
-    option.hidden = !words.split(" ").every((word) => text.includes(word));
+    option.hidden = !words.split(" ").every((word) => wordsOf(option).includes(word));
   }
   const shown = options.filter((option) => words && !option.hidden);
   const named = (test) => shown.find((option) => test(comparable(option.dataset.name)));
@@ -52,9 +56,20 @@ function choose(option) {
   find(question, "");
   highlight(question, option);
   const form = question.form;
-  const next = firstUnanswered(form);
-  if (!next && "savesItself" in form.dataset) form.requestSubmit();
-  else (next ?? question).querySelector(".finder").focus();
+  const isAmending = !("savesItself" in form.dataset);
+  const next = isAmending ? question.nextElementSibling : firstUnanswered(form);
+  if (next) next.querySelector(".finder, #save").focus();
+  else form.requestSubmit();
+}
+
+// A pick on this item is taken back before the item that was saved.
+function undo() {
+  const pick = unsavedPicks().at(-1);
+  if (!pick) return page.querySelector("#undo")?.click();
+  const question = pick.closest("fieldset");
+  for (const input of question.querySelectorAll(".option input")) input.checked = input.defaultChecked;
+  highlight(question, question.querySelector(".option:has(:checked)"));
+  question.querySelector(".finder").focus();
 }
 
 function actionOf(event) {
@@ -62,7 +77,7 @@ function actionOf(event) {
   const target = document.activeElement;
   const withControl = event.ctrlKey || event.metaKey;
   const form = page.querySelector("#labels");
-  if (withControl && key === "z" && !target.value) return () => page.querySelector("#undo")?.click();
+  if (withControl && key === "z" && !target.value) return undo;
   if (!form || event.altKey || event.isComposing) return null;
   if (withControl) return key === "Enter" ? () => form.requestSubmit() : null;
   if (target.id === "note" && key === "Enter") {
@@ -77,7 +92,11 @@ function actionOf(event) {
   if (target.value) return null;
   if (key === "#") return () => form.note.focus();
   const keyed = optionsOf(question).find((option) => option.dataset.key === key);
-  return keyed ? () => choose(keyed) : null;
+  if (keyed) return () => choose(keyed);
+  // A wrong key would otherwise stay in the box, and turn the next key into a search.
+  const isWrongKey =
+    key.length === 1 && !optionsOf(question).some((option) => wordsOf(option).includes(comparable(key)));
+  return isWrongKey ? () => {} : null;
 }
 
 // After a click on the item's text nothing has the focus. Typing then goes back to the question.
@@ -88,7 +107,7 @@ function regainFocus({ key, target, ctrlKey, metaKey, altKey }) {
     (firstUnanswered(form) ?? form).querySelector(".finder").focus();
 }
 
-// A key that is held down acts once, and not again on the next item.
+// A key that is held down or tapped twice acts once, and not again on the next item.
 document.addEventListener("keydown", (event) => {
   regainFocus(event);
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
@@ -97,8 +116,12 @@ document.addEventListener("keydown", (event) => {
     return moveHighlight(event.target.closest("fieldset"), step);
   }
   const action = actionOf(event);
-  if (action || (event.repeat && event.key === "Enter")) event.preventDefault();
-  if (action && !event.repeat && !page.inert) action();
+  const isDoubleTap = event.key === lastSave.key && event.timeStamp - lastSave.at < DOUBLE_TAP_MS;
+  const isRepeat = (event.repeat || isDoubleTap) && (event.key === "Enter" || event.key.length === 1);
+  if (action || (isRepeat && page.querySelector("#labels"))) event.preventDefault();
+  if (!action || isRepeat || page.inert) return;
+  action();
+  if (page.inert) lastSave = { key: event.key, at: event.timeStamp };
 });
 
 page.addEventListener("input", ({ target }) => {
@@ -112,6 +135,8 @@ page.addEventListener("mousedown", (event) => {
 
 // The second click of a double-click may land on the next item, which nobody has read.
 page.addEventListener("click", (event) => {
+  const dropsChange = event.target.closest("a") && unsavedPicks().length;
+  if (dropsChange && !confirm("Leave without saving this item?")) event.preventDefault();
   const option = event.target.closest(".option");
   const isRepeat = event.detail > 1 && event.target.closest(".option, form[method=post] button");
   if (option || isRepeat) event.preventDefault();

@@ -79,7 +79,8 @@ async function visit(url, { replace = false, scroll } = {}) {
   history[replace ? "replaceState" : "pushState"]({ scroll }, "", url);
   say("");
   replacePage(result);
-  if (scroll !== undefined || !staysOnPage) scrollTo(0, scroll ?? 0);
+  if (page.querySelector("#labels")) scrollTo(0, 0);
+  else if (scroll !== undefined || !staysOnPage) scrollTo(0, scroll ?? 0);
 }
 
 async function post(form) {
@@ -117,7 +118,7 @@ async function poll() {
 
 page.addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='/']");
-  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (!link || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   visit(link.getAttribute("href")).catch(showFailure);
 });

@@ -6,7 +6,8 @@ A cell is text, as in a CSV, unless it is a JSON list or object. A missing value
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, repeat
+from operator import contains
 from typing import Any, TypeVar
 
 import msgspec
@@ -56,7 +57,19 @@ class Block(msgspec.Struct, array_like=True, gc=False):
     def flags(self, test: Callable[[str], bool]) -> bytes:
         if self.is_nested:
             return bytes(any(map(test, texts_in(value))) for value in self.values)
-        verdicts = bytes(map(test, self.values))
+        return self._spread_flags(bytes(map(test, self.values)))
+
+    def holding(self, part: str, fold: Callable[[str], str]) -> bytes:
+        """The cells are folded as one text, and one look at that rules out most blocks."""
+        if not self.is_nested:
+            whole = fold("\0".join(self.values))
+            if part not in whole:
+                return bytes(self.size)
+            if len(folded := whole.split("\0")) == len(self.values):
+                return self._spread_flags(bytes(map(contains, folded, repeat(part))))
+        return self.flags(lambda cell: part in fold(cell))
+
+    def _spread_flags(self, verdicts: bytes) -> bytes:
         return verdicts if self.codes is None else self.codes.translate(verdicts.ljust(_MOST_CODES, b"\0"))
 
 
@@ -111,14 +124,9 @@ class Column:
         """A list passes if any of its members does."""
         return Subset(b"".join(block.flags(test) for block in self.blocks))
 
-    def search(self, finds: Callable[[str], bool]) -> Subset:
-        """As `where`, for a test that looks for a part of a text. One look then rules out most blocks."""
-        return Subset(
-            b"".join(
-                block.flags(finds) if block.is_nested or finds("\n".join(block.values)) else bytes(block.size)
-                for block in self.blocks
-            )
-        )
+    def search(self, part: str, fold: Callable[[str], str]) -> Subset:
+        """The cells that hold `part` once they are folded."""
+        return Subset(b"".join(block.holding(part, fold) for block in self.blocks))
 
     def inner(self, pick: Callable[[Any], Any]) -> "Column":
         """The column of what `pick` finds in each cell."""

@@ -113,7 +113,7 @@ def _meeting(condition: Condition, columns: list[Column], size: int, unreadable:
     subset, value = Subset.of((), size), _comparable(condition.value)
     for column in columns:
         if condition.sign == "~":
-            subset |= column.search(lambda cell: value in (cell.lower() if cell.isascii() else _comparable(cell)))
+            subset |= column.search(value, _comparable)
         else:
             subset |= column.where(_test(condition, column, unreadable))
     return ~subset if condition.sign == "!=" else subset
@@ -126,7 +126,7 @@ def _test(condition: Condition, column: Column, unreadable: list[str]) -> _Test:
     ):
         return test
     if not condition.is_ordering:
-        return lambda cell: value == (cell.lower() if cell.isascii() else _comparable(cell))
+        return lambda cell: value == _comparable(cell)
     cells = list(islice(filter(None, column.texts()), _CELLS_LOOKED_AT))
     if cells and all(plain_number(cell.replace(",", "")) is not None for cell in cells):
         raise invalid(f"{condition.text}: the column holds numbers, and {condition.value!r} is none. Write it as 0.5.")
@@ -180,7 +180,7 @@ def _comparing(
 
 
 def _comparable(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
 
 
 def _examples(name: str, columns: list[Column]) -> str:

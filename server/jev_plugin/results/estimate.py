@@ -26,7 +26,9 @@ def estimate_of(run: StoredRun, index: int, items: Subset) -> ShareEstimate:
     if not labelled or len(labelled) < min(FEWEST_LABELS, judged_count):
         return ShareEstimate(n=len(labelled), shares={}, advice=_how_to_get_labels(len(labelled), judged_count))
 
-    predictions = run.facts(index, f"prediction of {question.type}")
+    predictions = run.store.items.predictions(
+        run.question(index), question.type, run.size, is_finished=run.status != "running"
+    )
     judged = {_unpacked(each): count for each, count in Counter(compress(predictions, items.flags)).items()}
     sample = [(_unpacked(predictions[each.position]), each.outcome) for each in answers]
     not_judged = round(_outside_the_sample(run) * judged_count / run.tally.counts.judged)

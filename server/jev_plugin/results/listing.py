@@ -91,12 +91,12 @@ class Lister:
         return {name: run.kept_column(name) for name in wanted if name in run.kept_columns}
 
     @cached_property
-    def _ids(self) -> list[Column]:
+    def _id_columns(self) -> list[str]:
         """The column of ids, if the source has one. A pair has one for each side."""
-        return list(map(self._run.kept_column, id_columns(self._run.kept_columns, self._run.details.unit)))
+        return list(id_columns(self._run.kept_columns, self._run.details.unit))
 
     def _with_cells(self, position: int, listed: ListedItem) -> ListedItem:
-        ids = [shortened(as_text(column.cell(position)), _LONGEST_ID) for column in self._ids]
+        ids = [shortened(as_text(self._run.kept_cell(name, position)), _LONGEST_ID) for name in self._id_columns]
         own_id = pair_ref(*ids) if len(ids) == 2 else "".join(ids)
         if any(ids) and own_id != listed.ref:
             listed.id = own_id

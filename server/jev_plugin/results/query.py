@@ -109,6 +109,11 @@ class Query:
             return len(self._unjudged)
         if self.is_audit:
             return run.judged_count() - sum(answer.outcome is not None for answer in run.labelled(self.index))
+        is_by_answer_alone = selection == run.select(
+            self.index, decision=selection.decision, order=selection.order, seed=selection.seed
+        )
+        if selection.decision is not None and is_by_answer_alone and run.status in ("complete", "partial"):
+            return run.tally_with_labels(self.index).decisions[selection.decision]
         if selection.has_terms():
             return run.store.items.count(selection)
         return run.judged_count() if selection.among is None else len(self.items())

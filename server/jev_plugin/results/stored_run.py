@@ -114,6 +114,9 @@ class StoredRun:
     def kept_column(self, name: str) -> Column:
         return self.store.columns.column(self.call.seq, name, self.size)
 
+    def kept_cell(self, name: str, position: int) -> Any:
+        return self.store.columns.cell(self.call.seq, name, position)
+
     @property
     def is_unfinished(self) -> bool:
         return self.status in _UNFINISHED

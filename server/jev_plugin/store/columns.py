@@ -1,6 +1,7 @@
 """The masked columns of a run's source, and the pairs of a run that matches two sources."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 
@@ -28,6 +29,14 @@ class Columns:
             "SELECT start, block FROM run_columns WHERE run = ? AND name = ? ORDER BY start", [run, name]
         )
         return Column.of_blocks(((start, decode_block(block)) for start, block in rows), size)
+
+    def cell(self, run: int, name: str, position: int) -> Any:
+        """Reads only the block that holds it."""
+        sql = (
+            "SELECT start, block FROM run_columns WHERE run = ? AND name = ? AND start <= ? ORDER BY start DESC LIMIT 1"
+        )
+        blocks = [(start, decode_block(block)) for start, block in self._db.rows(sql, [run, name, position])]
+        return next((block.cell(position - start) for start, block in blocks if position - start < block.size), "")
 
     def save_pairs(self, run: int, pairs: Pairs) -> None:
         self._db.change("INSERT OR REPLACE INTO run_pairs VALUES (?, ?)", [run, msgspec.json.encode(pairs).decode()])

@@ -1,5 +1,6 @@
 """The items of map runs and their answers, each beside the label that applies to it."""
 
+from array import array
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,10 +14,15 @@ from jev_plugin.model.thresholds import GATES
 from jev_plugin.store.database import Database
 from jev_plugin.store.labels import Topic
 
-_WITH_LABELS = """
+_ANSWERS = "run_answers WHERE run = :run AND question = :question"
+_LABELLED = "SELECT subject FROM labels WHERE project = :project AND wording = :wording AND context = :context"
+_JOIN = """
     run_answers AS answers LEFT JOIN labels
-    ON project = :project AND wording = :wording AND context = :context AND labels.subject = answers.subject
+    ON project = :project AND wording = :wording AND context = :context AND labels.subject = {subject}
     WHERE run = :run AND answers.question = :question"""
+_WITH_LABELS = _JOIN.format(subject="answers.subject")
+# For a query over a whole run. Few texts have a label, and this rules the others out in half the time.
+_ALL_WITH_LABELS = _JOIN.format(subject=f"iif(answers.subject IN ({_LABELLED}), answers.subject, NULL)")
 _IS_MARKED_WRONG = "ruled_out IS answers.decision"
 _HAS_LABEL = f"(outcome NOT NULL OR {_IS_MARKED_WRONG})"
 _REVIEWED_HERE = "SELECT position FROM reviewed_items WHERE run = :run"
@@ -41,6 +47,7 @@ _STEPPED = f"((answers.position * 1327217885 + :seed) % {_PRIME})"
 _SHUFFLED = f"{_STEPPED} * {_STEPPED} % {_PRIME} * {_STEPPED} % {_PRIME}"
 CONFIDENCE_STEPS = 100
 _MOST_REMEMBERED = 64
+_MOST_PREDICTIONS_REMEMBERED = 8  # lists, of 2 bytes an item
 
 
 class ItemRows(msgspec.Struct):
@@ -120,9 +127,8 @@ class Selection(msgspec.Struct, frozen=True):
 
 _ANSWER_COLUMNS = """answers.position, answers.decision, certainty, text_hash, answers.subject, chunk,
     outcome, ruled_out, author, coalesce(labels.call, 0), coalesce(labels.position, 0)"""
+_CONFIDENCES = {"noul": "max(value, 1 - value)", "choice": "value", "score": "certainty"}
 # What can be read for all of a question's answers at once.
-# A decision and its confidence as one number, so that an estimate reads a run once.
-_PREDICTION = f"decision * {CONFIDENCE_STEPS + 1} + CAST({{}} * {CONFIDENCE_STEPS} + 0.5 AS INTEGER)"
 _FACTS = {
     "decision": "decision",
     "value": "value",
@@ -131,9 +137,6 @@ _FACTS = {
     "subject": "hex(subject)",
     "whole text": "iif(chunk IS NULL, hex(text_hash), position)",  # an item in chunks is like no other
     "decision at threshold": "value >= :threshold",
-    "prediction of noul": _PREDICTION.format("max(value, 1 - value)"),
-    "prediction of choice": _PREDICTION.format("value"),
-    "prediction of score": _PREDICTION.format("certainty"),
 }
 _decode_items = msgspec.json.Decoder(dict[int, StoredItem]).decode
 
@@ -143,6 +146,7 @@ class Items:
         self._db = db
         self._keeps_text = keeps_text
         self._labelled_positions: dict[RunQuestion, tuple[frozenset[bytes], list[int]]] = {}
+        self._predictions: dict[RunQuestion, Sequence[int]] = {}
 
     def add(self, rows: ItemRows) -> None:
         if self._keeps_text:
@@ -195,8 +199,19 @@ class Items:
         self, question: RunQuestion, fact: str, size: int, *, absent: Any = None, threshold: float | None = None
     ) -> list[Any]:
         """One fact of each answer, by position and before any label. An item that was not judged has `absent`."""
-        answers = "run_answers WHERE run = :run AND question = :question"
-        return self._by_position(_FACTS[fact], answers, question.parameters(threshold=threshold), size, absent)
+        return self._by_position(_FACTS[fact], _ANSWERS, question.parameters(threshold=threshold), size, absent)
+
+    def predictions(self, question: RunQuestion, kind: str, size: int, *, is_finished: bool) -> Sequence[int]:
+        """Each decision with its confidence, as one number. They are remembered, since each new label needs them."""
+        if question in self._predictions:
+            return self._predictions[question]
+        packed = f"decision * {CONFIDENCE_STEPS + 1} + CAST({_CONFIDENCES[kind]} * {CONFIDENCE_STEPS} + 0.5 AS INTEGER)"
+        predictions = array("H", self._by_position(packed, _ANSWERS, question.parameters(), size, absent=0))
+        if len(self._predictions) >= _MOST_PREDICTIONS_REMEMBERED:
+            self._predictions.clear()
+        if is_finished:
+            self._predictions[question] = predictions
+        return predictions
 
     def answers_at(self, question: RunQuestion, positions: Sequence[int]) -> dict[int, StoredAnswer]:
         """By position. Those that were not judged are left out."""
@@ -212,15 +227,14 @@ class Items:
 
     def labelled(self, question: RunQuestion, *, is_finished: bool) -> list[StoredAnswer]:
         """The answers whose text has a label, or has been marked wrong."""
-        labelled = "SELECT subject FROM labels WHERE project = :project AND wording = :wording AND context = :context"
-        subjects = frozenset(self._db.values(labelled, question.parameters()))
+        subjects = frozenset(self._db.values(_LABELLED, question.parameters()))
         if not subjects:
             return []
         # Finding them reads all the answers, so it is done again only once other texts have labels.
         found_for, positions = self._labelled_positions.get(question, (None, []))
         if found_for != subjects:
             sql = f"""SELECT position FROM run_answers
-                      WHERE run = :run AND question = :question AND subject IN ({labelled})"""
+                      WHERE run = :run AND question = :question AND subject IN ({_LABELLED})"""
             positions = self._db.values(sql, question.parameters())
             if len(self._labelled_positions) >= _MOST_REMEMBERED:
                 self._labelled_positions.clear()
@@ -271,9 +285,16 @@ def _value(selection: Selection) -> str:
     return "value" if selection.is_choice else "coalesce(outcome, value)"
 
 
+def _is_among_few(selection: Selection) -> bool:
+    """Looking up a few positions is quicker than a scan."""
+    return selection.among is not None and len(selection.among) * 20 < len(selection.among.flags)
+
+
 def _matching(selection: Selection) -> str:
-    conditions = [_WITH_LABELS]
-    if selection.among is not None:
+    conditions = [_ALL_WITH_LABELS]
+    if _is_among_few(selection):
+        conditions.append("answers.position IN (SELECT value FROM json_each(:few))")
+    elif selection.among is not None:
         conditions.append("substr(:among, answers.position + 1, 1) = x'01'")
     if selection.only is not None:
         conditions.append(_FILTERS[selection.only])
@@ -294,6 +315,7 @@ def _parameters(selection: Selection) -> dict[str, Any]:
         most=selection.most,
         threshold=selection.threshold,
         among=None if selection.among is None else selection.among.flags,
+        few=encode(list(selection.among or ())) if _is_among_few(selection) else None,
         seed=selection.seed % _PRIME,
     )
 

@@ -18,7 +18,7 @@ from bench.harness import heading, median_ms, new_user, row
 from jev_plugin.clock import local_day
 from jev_plugin.store.ledger import Charge
 from tests.support.browser import dashboard
-from tests.support.installing import ROOT
+from tests.support.installing import start_hook
 from tests.support.mcp_client import JEV
 from tests.support.samples import REFUND, STATE, TEAM, tickets, write_csv, write_tickets
 
@@ -82,7 +82,7 @@ def _measure(items, calls, rows):
             "Dashboard: an item": view(f"/review/{run_id}", at=items // 2),
             "Hook: a large read": tool("hook_large_read", path=str(user.project / "t.csv"), session="s"),
             "Hook: web screen, off": tool("hook_screen_web", response=STATE * 1000),
-            "Hook: start": partial(user.run, "sh", ROOT / "hooks" / "session-start.sh", CLAUDE_PLUGIN_DATA=str(data)),
+            "Hook: start": partial(user.run, *start_hook(), CLAUDE_PLUGIN_DATA=str(data)),
             "`jev --version`": command("--version"),
             "`jev ask`, cached": command("ask", "--state", STATE, "--noul", "Is it?"),
             "`jev ask`, live": command("ask", "--state", STATE, "--noul", "Is it?", "--no-cache"),

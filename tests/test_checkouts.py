@@ -130,6 +130,23 @@ def test_an_added_folder_is_allowed_while_the_client_lists_it(serve, project, tm
         server.call_as("toolu_2", "jev_map", source=str(added), questions=ASKED)
 
 
+@both_eras
+@pytest.mark.parametrize("start", ["user", "elsewhere"])
+def test_a_server_that_is_started_outside_the_project_takes_its_first_root(
+    serve, api, project, tmp_path, monkeypatch, version, start
+):
+    write_files(tmp_path, {"project/note.md": "a refund", f"{start}/other.md": "not the project's"})
+    with monkeypatch.context() as patch:
+        patch.chdir(tmp_path / start)
+        server = serve(version, roots=[project])
+    call_id = server.call_as("toolu_1", "jev_ask", state="a refund", questions=ASKED)["bridge"]["call_id"]
+    server.call_as("toolu_2", "jev_map", source="*.md", questions=ASKED)
+    assert call_id in [call["id"] for call in serve().call("jev_history")["calls"]]
+    assert api.received[-1][1]["state"]["item"]["path"] == "note.md"
+    with pytest.raises(ToolError, match="outside the project"):
+        server.call_as("toolu_3", "jev_map", source=str(tmp_path / start / "other.md"), questions=ASKED)
+
+
 def test_a_root_does_not_open_the_home_folder(serve, project, home):
     write_files(home.parent, {"diary.md": "private"})
     with pytest.raises(ToolError, match="outside the project"):
@@ -138,7 +155,7 @@ def test_a_root_does_not_open_the_home_folder(serve, project, home):
 
 @both_eras
 def test_roots_are_asked_for_only_when_declared_and_a_path_is_given(serve, project, worktree, version):
-    declaring, plain = serve(version, roots=[project]), serve(version)
+    declaring, plain = serve(version, roots=[project], CLAUDE_PROJECT_DIR=str(project)), serve(version)
     declaring.call_as("toolu_1", "jev_ask", state="a refund", questions=ASKED)
     declaring.call_as("toolu_2", "jev_map", items=["a refund"], questions=ASKED)
     plain.call_as("toolu_3", "jev_map", source="main.md", questions=ASKED)

@@ -63,7 +63,7 @@ def _with_last_run(tool, **more):
 
 def test_the_plugin_and_its_marketplace_validate_strictly(installed, repository):
     for path in (repository, repository / ".claude-plugin" / "plugin.json"):
-        assert "passed" in installed.run("plugin", "validate", "--strict", path)[0]
+        assert "passed" in installed.run("plugin", "validate", "--strict", "--profile", "directory", path)[0]
 
 
 @pytest.mark.parametrize("era", ERAS)

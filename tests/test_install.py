@@ -1,11 +1,13 @@
 import json
 import os
+import re
 import subprocess
+import tomllib
 
 import pytest
 
 from jev_plugin.store.requirements import check_build
-from tests.support.installing import UV, installer_environment
+from tests.support.installing import ROOT, UV, installer_environment, require
 from tests.support.mcp_client import McpClient
 from tests.support.samples import REFUND, STATE
 from tests.support.session import refused
@@ -38,10 +40,45 @@ def test_uv_settings_that_are_meant_for_the_users_own_project_do_not_stop_the_fi
     for name, folder in (("ROOT", "plugin"), ("DATA", "data")):
         manifest = manifest.replace(f"${{CLAUDE_PLUGIN_{name}}}", (tmp_path / folder).as_posix())
     launch = json.loads(manifest)["mcpServers"]["jev"]
-    users = dict.fromkeys(("UV_FROZEN", "UV_LOCKED", "UV_NO_SYNC", "UV_NO_PROJECT"), "1")
+    users = dict.fromkeys(("UV_FROZEN", "UV_LOCKED", "UV_NO_SYNC", "UV_NO_PROJECT"), "1") | {
+        "UV_EXCLUDE_NEWER": "14 days"
+    }
     environment = os.environ | installer_environment() | users | launch["env"]
     subprocess.run([UV, *launch["args"][:-1], "--version"], env=environment, check=True)
     assert list((tmp_path / "data" / "venv").glob("*/jev*"))
+    (lock,) = (tmp_path / "plugin").rglob("uv.lock")
+    assert "pytest" not in [package["name"] for package in tomllib.loads(lock.read_text(encoding="utf-8"))["package"]]
+
+
+@pytest.mark.parametrize("system", ["unknown-linux-gnu", "apple-darwin", "pc-windows-msvc"])
+@pytest.mark.parametrize("processor", ["x86_64", "aarch64"])
+def test_every_package_is_pinned_two_weeks_old_and_has_wheels(system, processor):
+    pins = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["optional-dependencies"][
+        "pinned"
+    ]
+    for python in ("3.11", "3.12", "3.13", "3.14", "3.15"):
+        if (system, processor, python) == ("pc-windows-msvc", "aarch64", "3.11"):
+            continue  # PyYAML has no wheel for it, as the manual says
+        resolve = [
+            require(UV, "uv"),
+            "pip",
+            "compile",
+            "pyproject.toml",
+            "--extra",
+            "pinned",
+            "--exclude-newer",
+            "14 days",
+        ]
+        target = ["--only-binary", ":all:", "--python-platform", f"{processor}-{system}", "--python-version", python]
+        resolved = subprocess.check_output(
+            [*resolve, *target, "--no-python-downloads"],
+            cwd=ROOT,
+            env=os.environ | installer_environment(),
+            encoding="utf-8",
+        )
+        packages = set(re.findall(r"^\S+==\S+", resolved, re.MULTILINE))
+        assert packages
+        assert packages <= {pin.split(";")[0] for pin in pins}
 
 
 def test_doctor_names_the_sqlite_that_is_needed(cli):

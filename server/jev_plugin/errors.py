@@ -1,6 +1,8 @@
 """The one error that every layer raises, and the helpers that word it."""
 
 import difflib
+import errno
+import sys
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -80,6 +82,12 @@ def refusal(questions: Iterable[str]) -> JevError:
 def cancellation() -> JevError:
     """For the history. The caller itself is no longer listening."""
     return JevError("timeout", "The caller cancelled this call.")
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Windows reports a write to a closed pipe as an invalid argument."""
+    is_windows_way = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
+    return isinstance(error, ConnectionError) or is_windows_way
 
 
 def shortened(text: str, length: int) -> str:

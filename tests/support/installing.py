@@ -1,5 +1,6 @@
 """What installing the project as a user would takes: its files as a git repository, and uv."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -35,6 +36,13 @@ def commit_a_copy(folder):
     for words in (["init", "-q"], ["add", "-A"], [*GIT_IDENTITY, "commit", "-qm", "Copy"]):
         subprocess.run(["git", *words], cwd=folder, check=True)
     return folder
+
+
+def start_hook():
+    """Its command, as Claude Code runs it."""
+    (hook,) = json.loads((ROOT / "hooks" / "hooks.json").read_bytes())["hooks"]["SessionStart"][0]["hooks"]
+    assert hook["command"] == "uv"
+    return [require(UV, "uv"), *(word.replace("${CLAUDE_PLUGIN_ROOT}", str(ROOT)) for word in hook["args"])]
 
 
 def require(program, what):

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -21,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     import click
 
     from jev_plugin.cli.group import jev_command
-    from jev_plugin.errors import JevError
+    from jev_plugin.errors import JevError, is_closed_pipe
 
     try:
         # Globs are jev's to expand, on Windows too.
@@ -35,6 +36,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         from jev_plugin.cli.terminal import report_failure
 
         report_failure(error, as_json="--json" in words)
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again as it flushes on exit
     return 1
 
 

@@ -1,5 +1,6 @@
 """Every setting, from the environment or else from the home's `.env`. A project's `.env` is never read."""
 
+import io
 import math
 import os
 from collections.abc import Mapping
@@ -42,8 +43,10 @@ _NO_VALUES: Mapping[str, str] = {}
 def _parse_env_file(path: Path, _modified: int, _size: int) -> Mapping[str, str]:
     from dotenv import dotenv_values
 
-    values = dotenv_values(path, encoding="utf-8-sig", interpolate=False)
-    return {name: value.strip() for name, value in values.items() if value and value.strip()}
+    # Within quotation marks dotenv would read the `\t` of `C:\temp` as a tab. No setting needs an escape.
+    text = path.read_text(encoding="utf-8-sig").replace("\\", "\0")
+    values = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    return {name: value.strip().replace("\0", "\\") for name, value in values.items() if value and value.strip()}
 
 
 def from_environment(name: str) -> str:

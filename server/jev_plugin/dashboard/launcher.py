@@ -13,6 +13,9 @@ from contextlib import suppress
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.session import AsyncJev
 
+# For Windows. A venv's python.exe starts the real one, which would open a window if it had no console to inherit.
+_OWN_HIDDEN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+
 
 def serve_dashboard(open_session: Callable[[], AsyncJev], port: int, idle_s: float, *, open_browser: bool) -> None:
     import uvicorn
@@ -58,7 +61,7 @@ def start_detached(flags: list[str]) -> str:
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         start_new_session=True,
-        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),  # the same, on Windows
+        creationflags=_OWN_HIDDEN_CONSOLE,
         encoding="utf-8",
     )
     line = child.stdout.readline().strip() if child.stdout else ""

@@ -4,6 +4,8 @@ The server's own folder stays where the session began. Two signals follow the ag
 
 - A hook reports the working folder just before each call. It alone follows an agent with a worktree of its own.
 - The client's roots list the session's folder first, and then those from `--add-dir`.
+
+Some clients start a server outside the project, and do not name it. Their first root is then the project.
 """
 
 from collections.abc import Sequence
@@ -14,11 +16,12 @@ from typing import Any
 from mcp.server.context import ServerRequestContext
 from mcp_types import CallToolRequestParams
 
+from jev_plugin.config.settings import from_environment
 from jev_plugin.jsontext import Json
 from jev_plugin.mcp.roots import Roots
 from jev_plugin.privacy.checkouts import CLAUDE_WORKTREES, Checkout, find_checkout
 from jev_plugin.privacy.paths import as_prefix, is_network_path
-from jev_plugin.privacy.workspace import Workspace
+from jev_plugin.privacy.workspace import Workspace, is_too_wide
 
 _PATH_ARGUMENTS = ("source", "context_source", "against", "out", "set", "cases", "baseline")
 _TOOL_USE_ID = "claudecode/toolUseId"
@@ -29,6 +32,7 @@ class CheckoutTracker:
     def __init__(self) -> None:
         self._roots = Roots()
         self._cwd_by_call: dict[str, str] = {}
+        self._knows_project = bool(from_environment("CLAUDE_PROJECT_DIR"))
 
     def note_cwd(self, tool_use_id: str, cwd: str) -> None:
         self._cwd_by_call[tool_use_id] = cwd
@@ -37,17 +41,28 @@ class CheckoutTracker:
 
     def request_for_roots(self, context: ServerRequestContext[Any, Any], params: CallToolRequestParams) -> Json | None:
         """The result to return in place of running the tool, if the client must first call again with its roots."""
-        return self._roots.request(context, params) if _names_a_path(params) else None
+        return self._roots.request(context, params) if self._needs_roots(params) else None
 
     async def workspace_for(
         self, project: Workspace, context: ServerRequestContext[Any, Any], params: CallToolRequestParams
     ) -> Workspace:
         """`project` is the workspace where the session began."""
+        if self._needs_roots(params):
+            await self._roots.refresh(context, params)
+        project = self.project_of(project)
         if not _names_a_path(params):
             return project
-        await self._roots.refresh(context, params)
         tool_use_id = str((context.meta or {}).get(_TOOL_USE_ID))
         return self.workspace_at(project, self._cwd_by_call.get(tool_use_id, ""))
+
+    def project_of(self, started_in: Workspace) -> Workspace:
+        roots = self._roots.folders
+        if self._knows_project or not roots or _goes_with(started_in.root, roots):
+            return started_in
+        return replace(started_in, root=roots[0])
+
+    def _needs_roots(self, params: CallToolRequestParams) -> bool:
+        return _names_a_path(params) or not (self._knows_project or self._roots.have_been_asked_for)
 
     def workspace_at(self, project: Workspace, cwd: str) -> Workspace:
         """For a working folder that a hook gave. Without one, the client's first root stands in."""
@@ -64,6 +79,14 @@ class CheckoutTracker:
 def _names_a_path(params: CallToolRequestParams) -> bool:
     arguments = params.arguments or {}
     return any(arguments.get(name) for name in _PATH_ARGUMENTS)
+
+
+def _goes_with(folder: Path, roots: Sequence[Path]) -> bool:
+    """Whether a folder is a project that the client works in, or has left for one of its worktrees."""
+    if is_too_wide(folder):
+        return False
+    overlaps = any(folder.is_relative_to(root) or root.is_relative_to(folder) for root in roots)
+    return overlaps or _other_working_tree(roots[0], folder, ()) is not None
 
 
 def _is_usable(cwd: str, project: Workspace) -> bool:

@@ -9,6 +9,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
 
+from jev_plugin.errors import is_closed_pipe
+
 MAX_MESSAGE_BYTES = 16 * 2**20
 _CHUNK_BYTES = 2**16
 _TOO_LARGE = (
@@ -51,12 +53,15 @@ class Pipes:
     async def write(self, text: str) -> None:
         unsent = memoryview(text.encode())
         async with self._writing:
-            with suppress(BrokenPipeError, ConnectionResetError):  # the client has gone, and stdin will close next
-                while unsent:
-                    try:
-                        unsent = unsent[os.write(self._output, unsent) :]
-                    except BlockingIOError:
-                        await self._until_writable()
+            while unsent:
+                try:
+                    unsent = unsent[os.write(self._output, unsent) :]
+                except BlockingIOError:
+                    await self._until_writable()
+                except OSError as error:
+                    if not is_closed_pipe(error):
+                        raise
+                    return  # the client has gone, and stdin will close next
 
     async def flush(self) -> None:
         """`write` holds nothing back."""

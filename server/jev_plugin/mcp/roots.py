@@ -24,6 +24,7 @@ _REST_AFTER_SILENCE_S = 60
 class Roots:
     def __init__(self) -> None:
         self.folders: tuple[Path, ...] = ()  # as the client last listed them
+        self.have_been_asked_for = False
         self._ask_again_at = 0.0
 
     def request(self, context: ServerRequestContext[Any, Any], params: types.CallToolRequestParams) -> Json | None:
@@ -40,6 +41,7 @@ class Roots:
             answer = (params.input_responses or {}).get(_KEY)
         else:
             answer = await self._ask(context)
+        self.have_been_asked_for = True
         if isinstance(answer, types.ListRootsResult):
             self.folders = tuple(filter(None, (_local_folder(str(root.uri)) for root in answer.roots)))
 

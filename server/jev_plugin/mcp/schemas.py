@@ -42,7 +42,7 @@ def _tool(
 ) -> Json:
     inputs = {name: option.tool_schema() for name, option in declared(options).items()}
     required = [name for name, option in declared(options).items() if option.is_required]
-    outputs = {field: {"type": types.split("|") if "|" in types else types} for field, types in returns.items()}
+    outputs = {field: _output_schema(types) for field, types in returns.items()}
     return {
         "name": name,
         "title": title,
@@ -56,6 +56,12 @@ def _tool(
             "openWorldHint": calls_out,
         },
     }
+
+
+def _output_schema(types: str) -> Json:
+    if types.endswith("[]"):
+        return {"type": "array", "items": {"type": types.removesuffix("[]")}}
+    return {"type": types.split("|") if "|" in types else types}
 
 
 def _object(properties: Json, required: Sequence[str]) -> Json:
@@ -104,8 +110,8 @@ TOOLS = [
         returns={
             "run_id": "string",
             "total": "integer",
-            "items": "array",
-            "groups": "array",
+            "items": "object[]",
+            "groups": "object[]",
             "estimate": "object",
             "next_offset": "integer",
             "out": "string",
@@ -142,9 +148,9 @@ TOOLS = [
             "eval_id": "string",
             "status": "string",
             "counts": "object",
-            "metrics": "array",
-            "worst": "array",
-            "faults": "array",
+            "metrics": "object[]",
+            "worst": "object[]",
+            "faults": "string[]",
         },
         always_returns=["status"],
         reads_only=False,
@@ -156,7 +162,7 @@ TOOLS = [
         "List this project's past calls and runs with latency and accuracy, or give id for one call's state, "
         "questions and answers.",
         HistoryOptions,
-        returns={"stats": "object", "total": "integer", "calls": "array", "id": "string", "answers": "object|null"},
+        returns={"stats": "object", "total": "integer", "calls": "object[]", "id": "string", "answers": "object|null"},
         reads_only=True,
         calls_out=False,
     ),
@@ -171,7 +177,7 @@ TOOLS = [
             "hit_rate": "number",
             "cost_usd": "number",
             "saved_usd": "number",
-            "by_day": "array",
+            "by_day": "object[]",
             "budget": "object",
         },
         always_returns=["calls", "cost_usd", "budget"],
@@ -183,7 +189,7 @@ TOOLS = [
         "List models",
         "List the provider's model aliases. Pinned versions such as jev-1.14.0 work too.",
         ModelsOptions,
-        returns={"models": "array", "default": "string"},
+        returns={"models": "object[]", "default": "string"},
         always_returns=["models"],
         reads_only=True,
         calls_out=True,

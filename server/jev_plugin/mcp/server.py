@@ -96,7 +96,9 @@ class JevServer:
             if self._sessions:
                 self._sessions[-1].store.writer.hurry()
             self._sessions.append(open_confined_session(self._client_name))
-        return self._sessions[-1]
+        jev = self._sessions[-1]
+        project = self._checkouts.project_of(jev.scope.workspace)
+        return jev if project is jev.scope.workspace else jev.within(workspace=project)
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> Json:
         if self._client_name is None and (client := context.session.client_params):

@@ -14,6 +14,7 @@ from jev_plugin.jsontext import Json, as_text, check_sendable
 from jev_plugin.model.plain_values import plain_value
 
 _LARGEST_NUMBER = 10**12
+CONTENT: Json = {"type": ["string", "object"]}
 _TYPE_NAMES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 
 
@@ -53,7 +54,12 @@ class Option(msgspec.Struct, frozen=True):
             _checked(self.name, value, self.tool_schema())
 
     def tool_schema(self) -> Json:
+        """Some clients refuse an array without `items`, and others take a schema without `type` for a string."""
         schema = dict(self.schema)
+        if "enum" in schema:
+            schema["type"] = ["string", "null"] if None in schema["enum"] else "string"
+        if "array" in schema["type"]:
+            schema.setdefault("items", CONTENT)
         if self.about.description:
             schema["description"] = self.about.description
         if self.about.most_for_tools:

@@ -9,23 +9,21 @@ from msgspec import UNSET, UnsetType
 
 from jev_plugin.jsontext import Json
 from jev_plugin.model.answers import UNCERTAIN_BELOW
-from jev_plugin.model.declaration import About, Options
-
-
-def _question(kind: str, criteria_type: str, description: str, *, needs_criteria: bool) -> Json:
-    properties = {"type": {"const": kind}, "criteria": {"type": criteria_type, "description": description}}
-    return {"properties": properties, "required": ["criteria"]} if needs_criteria else {"properties": properties}
-
+from jev_plugin.model.declaration import CONTENT, About, Options
 
 _QUESTION = {
     "type": "object",
-    "properties": {"instructions": {"type": ["string", "object"]}},
+    "properties": {
+        "type": {"type": "string", "enum": ["noul", "choice", "score"]},
+        "instructions": CONTENT,
+        "criteria": {
+            "type": ["object", "array"],
+            "items": CONTENT,
+            "description": 'noul (yes or no): optional {"true": meaning, "false": meaning}. '
+            "choice: 2-255 options as {name: description}. score: a list of 2-10 described levels, lowest first.",
+        },
+    },
     "required": ["type", "instructions"],
-    "anyOf": [
-        _question("noul", "object", 'Yes or no. Optional {"true": meaning, "false": meaning}', needs_criteria=False),
-        _question("choice", "object", "One of 2-255 options: {name: description}", needs_criteria=True),
-        _question("score", "array", "2-10 described levels, lowest first", needs_criteria=True),
-    ],
 }
 
 _Questions = Annotated[

@@ -21,7 +21,7 @@ from jev_plugin.privacy.paths import (
 )
 from jev_plugin.privacy.permission_rules import PermissionRules
 
-__all__ = ["Workspace", "current_project", "is_glob", "real_path"]
+__all__ = ["Workspace", "current_project", "is_glob", "is_too_wide", "real_path"]
 
 _NEVER_WRITTEN = {".git", ".claude"}
 _REASONS = {"deny": "denied by Claude Code settings", "ask": "under an ask rule in Claude Code settings"}
@@ -138,7 +138,7 @@ class Workspace:
 
     @cached_property
     def _allowed_folders(self) -> list[Path]:
-        offered = [folder for folder in (*self._projects, *self.added) if not _is_too_wide(folder)]
+        offered = [folder for folder in (*self._projects, *self.added) if not is_too_wide(folder)]
         # A relative entry would mean a different folder in every project.
         return offered + [real_path(folder) for folder in self.settings.allowed_dirs if folder.is_absolute()]
 
@@ -150,7 +150,7 @@ class Workspace:
         )
 
 
-def _is_too_wide(folder: Path) -> bool:
+def is_too_wide(folder: Path) -> bool:
     return real_path(Path.home()).is_relative_to(folder) or folder.parent == folder
 
 

@@ -7,11 +7,13 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from jev_plugin.version import __version__
 from tests.support.browser import CHROMIUM, new_page
 from tests.support.claude_code import ClaudeCode, text_of, tool_results
-from tests.support.files import commit_all, paths_sent, write_files
+from tests.support.files import commit_all, git, paths_sent, write_files
 from tests.support.installing import OUTER_ENVIRONMENT, ROOT, require
 from tests.support.mcp_client import JEV
+from tests.support.release import RELEASE
 from tests.support.samples import REFUND, STATE, write_tickets
 
 GIT_URL = "http://127.0.0.1:1/jev.git"
@@ -33,7 +35,10 @@ def program():
 
 @pytest.fixture(scope="module")
 def installed(program, repository, tmp_path_factory):
-    home = tmp_path_factory.mktemp("claude")
+    return _install(program, repository, tmp_path_factory.mktemp("claude"))
+
+
+def _install(program, repository, home):
     # The client refuses file:// addresses, so git is told to read this one from the disk.
     (home / ".gitconfig").write_text(f'[url "{repository.as_uri()}"]\n\tinsteadOf = {GIT_URL}\n', encoding="utf-8")
     client = ClaudeCode(program, home)
@@ -110,6 +115,36 @@ def test_each_command_expands_and_reaches_its_tools_without_a_prompt(claude, jev
     assert len(conversation.results) == len(script)
     assert "my words" in conversation.seen
     assert not re.search(r"\$ARGUMENTS|\$\{CLAUDE", conversation.seen)
+
+
+def test_an_update_from_the_first_release_keeps_the_key_the_runs_the_labels_and_the_cache(
+    program, repository, tmp_path, api, home, examples
+):
+    served = tmp_path / "served"
+    git(tmp_path, "clone", "-q", ROOT, served)
+    git(served, "checkout", "-qB", "main", RELEASE)
+    claude = _install(program, served, tmp_path / "user")
+    api.key = KEY
+    _configure(claude, api_key=KEY)
+    claude.environment |= {"TYPESAFE_BASE_URL": api.url, "JEV_HOME": str(home)}
+    whole_map = (MAP[0], {"source": "tickets.csv", "set": "triage"})
+    review = _with_last_run("jev_review", items=[{"ref": "tickets.csv:2", "expected": {"team": "other"}}], by="person")
+    run_id = json.loads(claude.converse("Label", [whole_map, review], [PREFIX + "*"]).results[0])["run_id"]
+
+    git(served, "fetch", "-q", repository)
+    git(served, "read-tree", "-u", "--reset", "FETCH_HEAD")
+    commit_all(served)
+    claude.run("plugin", "marketplace", "update", "jev")
+    claude.run("plugin", "update", "jev@jev")
+    corrected = (PREFIX + "jev_results", {"run_id": run_id, "question": "team", "filter": "corrected"})
+    doctor = (GUIDE[0], GUIDE[1] | {"uri": "jev://doctor"})
+    after = claude.converse("Again", [corrected, whole_map, ASK, doctor], [PREFIX + "*", GUIDE[0]])
+    listing, again, asked = map(json.loads, after.results[:3])
+    assert [(item["ref"], item["answer"]) for item in listing["items"]] == [("tickets.csv:2", "other")]
+    assert again["cost_usd"] == 0
+    assert asked["answers"]
+    assert f"jev {__version__}" in after.results[3]
+    assert after.hook_outputs("SessionStart") == [""]
 
 
 def test_without_a_command_a_tool_does_need_permission(claude):

@@ -23,6 +23,7 @@ Row = sqlite3.Row
 Parameters = Sequence[Any] | Mapping[str, Any]
 
 LOCK_WAIT_S = 5.0
+_MIGRATION_WAIT_S = 120  # for another process that is bringing a large file up to date
 _MOST_PARAMETERS = 30_000  # SQLite takes 32,766 in one statement
 _HASH_KEY_BYTES = 32
 _PRAGMAS = (
@@ -208,14 +209,17 @@ class Database:
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
         connection.row_factory = Row
-        is_current = self._format_of(connection) == FORMAT
+        found_format = self._format_of(connection)
         _switch_to_wal(connection)
         for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
-        if is_current and self._hash_key_path.exists():
+        if found_format == FORMAT and self._hash_key_path.exists():
             self._read_hash_key()
             return
+        wait_s = _MIGRATION_WAIT_S if 0 < found_format < FORMAT else LOCK_WAIT_S
+        connection.execute(f"PRAGMA busy_timeout = {wait_s * 1000:.0f}")
         connection.execute("BEGIN IMMEDIATE")
+        connection.execute(f"PRAGMA busy_timeout = {LOCK_WAIT_S * 1000:.0f}")
         with connection:
             self._create_hash_key()
             self._read_hash_key()

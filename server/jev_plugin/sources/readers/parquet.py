@@ -49,7 +49,7 @@ def _batches(document: Document, file: Any, columns: list[str]) -> Iterator[list
     first, unpacked = 1, 0
     try:
         for batch in file.iter_batches(BATCH_SIZE, use_threads=False):
-            unpacked += batch.nbytes  # the metadata counts a repeated value once
+            unpacked += sum(map(_unpacked_bytes, batch.columns))  # the metadata counts a repeated value once
             check_size(f"{document.name}, unpacked,", unpacked, MAX_UNPACKED_BYTES)
             faults: dict[int, str] = {}
             cells = [_cells(array, name, faults) for name, array in zip(columns, batch.columns, strict=True)]
@@ -63,6 +63,18 @@ def _batches(document: Document, file: Any, columns: list[str]) -> Iterator[list
             first += len(rows)
     except _MALFORMED as error:
         raise _unreadable(document, error) from None
+
+
+def _unpacked_bytes(array: Any) -> int:
+    """A categorical column holds each value once, and may repeat a long one in every row."""
+    kind = array.type
+    if types.is_dictionary(kind) and (types.is_string(kind.value_type) or types.is_large_string(kind.value_type)):
+        return int(compute.sum(compute.binary_length(array.dictionary).take(array.indices), min_count=0).as_py())
+    if types.is_struct(kind):
+        return sum(map(_unpacked_bytes, array.flatten()))
+    if types.is_list(kind) or types.is_large_list(kind):
+        return _unpacked_bytes(array.flatten())
+    return int(array.nbytes)
 
 
 def _cells(array: Any, name: str, faults: dict[int, str]) -> list[Any]:

@@ -128,7 +128,9 @@ def test_an_update_from_the_first_release_keeps_the_key_the_runs_the_labels_and_
     _configure(claude, api_key=KEY)
     claude.environment |= {"TYPESAFE_BASE_URL": api.url, "JEV_HOME": str(home)}
     whole_map = (MAP[0], {"source": "tickets.csv", "set": "triage"})
-    review = _with_last_run("jev_review", items=[{"ref": "tickets.csv:2", "expected": {"team": "other"}}], by="person")
+    review = _with_last_run(
+        "jev_review", items=[{"ref": "tickets.csv:2", "expected": {"team": "shipping"}}], by="person"
+    )
     run_id = json.loads(claude.converse("Label", [whole_map, review], [PREFIX + "*"]).results[0])["run_id"]
 
     git(served, "fetch", "-q", repository)
@@ -139,8 +141,8 @@ def test_an_update_from_the_first_release_keeps_the_key_the_runs_the_labels_and_
     corrected = (PREFIX + "jev_results", {"run_id": run_id, "question": "team", "filter": "corrected"})
     doctor = (GUIDE[0], GUIDE[1] | {"uri": "jev://doctor"})
     after = claude.converse("Again", [corrected, whole_map, ASK, doctor], [PREFIX + "*", GUIDE[0]])
-    listing, again, asked = map(json.loads, after.results[:3])
-    assert [(item["ref"], item["answer"]) for item in listing["items"]] == [("tickets.csv:2", "other")]
+    listing, again, asked = (json.loads(result[result.index("{") :]) for result in after.results[:3])  # after any link
+    assert [(item["ref"], item["answer"]) for item in listing["items"]] == [("tickets.csv:2", "shipping")]
     assert again["cost_usd"] == 0
     assert asked["answers"]
     assert f"jev {__version__}" in after.results[3]

@@ -75,14 +75,14 @@ def test_files_are_private_and_doctor_gives_the_fix_when_they_are_not(cli, home)
 
 def test_without_a_key_the_demo_says_it_is_simulated_and_leaves_nothing(cli, api, home):
     steps = re.findall("── .*", cli("demo").stdout)
-    assert len(steps) == 5
+    assert len(steps) == 7
     assert all("[simulated]" in step for step in steps)
     assert (home.exists(), api.totals.requests) == (False, 0)
 
 
 def test_with_a_key_the_demo_uses_the_configured_api(cli, api):
     assert cli("demo", TYPESAFE_API_KEY="abc").stdout.startswith("A key was found")
-    assert api.totals.requests > 72
+    assert api.totals.requests >= 72
 
 
 def test_a_cached_ask_imports_neither_the_sdk_nor_httpx(cli):

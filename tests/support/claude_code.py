@@ -33,7 +33,8 @@ class Conversation:
     def results(self):
         """What each tool returned. Any failure, a refused permission included, fails the test."""
         results = tool_results(self.requests[-1])
-        assert not [text_of(result) for result in results if result.get("is_error")]
+        failures = [text_of(result) for result in results if result.get("is_error")]
+        assert not failures, failures
         return [text_of(result) for result in results]
 
     @property

@@ -1,4 +1,4 @@
-"""jev demo: ask, map, review and tune on the shipped tickets."""
+"""jev demo: draft, map, audit, estimate and tune, on the shipped tickets."""
 
 import csv
 import os
@@ -10,17 +10,19 @@ from pathlib import Path
 import click
 import msgspec
 
-from jev_plugin.cli import eval_views, views
+from jev_plugin.cli import eval_views, finding_views, views
 from jev_plugin.cli.invocation import run_job
 from jev_plugin.cli.terminal import lines, say
 from jev_plugin.config.keys import find_key
 from jev_plugin.config.settings import Settings
 from jev_plugin.config.shipped_files import shipped
 from jev_plugin.model.formatting import money
+from jev_plugin.model.questions import Noul
 from jev_plugin.session import AsyncJev
 from jev_plugin.simulator import Simulator
 
-_TICKET = "I was charged twice for my subscription and need the refund today."
+_DRAFT = {"draft": Noul("Is it urgent, and does it ask for a refund?")}
+_AUDITED = 40
 
 
 @click.command("demo")
@@ -48,22 +50,28 @@ async def _tour(jev: AsyncJev, mark: str) -> None:
     def step(title: str, text: str) -> None:
         say(f"\n── {title}{mark} ──\n{text}")
 
-    asked = await jev.ask(_TICKET, set="triage")
-    step(f"1. Ask about one text: {_TICKET!r}", views.asked(asked.to_json()))
+    draft = await jev.map("tickets.csv", _DRAFT, fields=["text"], dry_run=True)
+    price = f"{draft.counts.total} tickets would cost about {money(draft.estimate.cost_usd)}. Nothing was sent."
+    step(f"1. Check a draft for free: {_DRAFT['draft'].instructions!r}", lines(price, *draft.warnings))
 
     run = await jev.map("tickets.csv", set="triage")
-    step("2. Map the same questions over tickets.csv", views.mapped(run.summary(top=3).to_json()))
+    step("2. Map the better questions of the set triage over tickets.csv", views.mapped(run.summary(top=3).to_json()))
 
-    doubtful = run.results(question="team", order="uncertain", limit=3).items or []
-    with (jev.scope.workspace.root / "tickets-labelled.csv").open(encoding="utf-8", newline="") as file:
-        teams = {f"tickets.csv:{line}": row["team"] for line, row in enumerate(csv.DictReader(file), 2)}
-    labels = [{"ref": item.ref, "expected": {"team": teams[item.ref]}} for item in doubtful]
+    grouped = run.results(question="urgent", where=["status=open"], by=["product"])
+    step("3. Count the urgent ones among the open tickets, by product", finding_views.groups(grouped.to_json()))
+
+    drawn = run.results(order="audit", limit=_AUDITED).items or []
+    truth = _labels_of_the_example(jev.scope.workspace.root)
+    labels = [{"ref": item.ref, "expected": truth[item.ref]} for item in drawn]
     reviewed = await jev.review(run_id=run.id, items=labels, by="agent")
-    step("3. Review the least certain, here from the example's own labels", views.reviewed(reviewed.to_json()))
+    step("4. Audit a random sample, here with the example's own labels", views.reviewed(reviewed.to_json()))
 
-    tuning = await jev.evaluate("tickets-labelled.csv", set="triage", tune=True, precision=0.8, cache=True)
+    estimated = run.results(question="urgent", estimate=True)
+    step("5. Estimate the true share of urgent tickets", finding_views.estimate(estimated.to_json()["estimate"]))
+
+    tuning = await jev.evaluate(f"reviews:{run.id}", set="triage", tune=True, precision=0.8, cache=True)
     saved = map(eval_views.tuned, msgspec.to_builtins(tuning.tuned))
-    step("4. Tune thresholds on those labels", lines(*saved, *tuning.warnings))
+    step("6. Tune thresholds on the same labels", lines(*saved, *tuning.warnings))
 
     again = await jev.map("tickets.csv", set="triage")
     gates = [
@@ -72,4 +80,10 @@ async def _tour(jev: AsyncJev, mark: str) -> None:
         if summary.gates
     ]
     cost = f"{again.counts.cached} items came from the cache; it cost {money(again.cost_usd)}."
-    step("5. Map again, with the thresholds", lines(*gates, cost))
+    step("7. Map again, with the thresholds", lines(*gates, cost))
+
+
+def _labels_of_the_example(folder: Path) -> dict[str, dict[str, str]]:
+    with (folder / "tickets-labelled.csv").open(encoding="utf-8", newline="") as file:
+        rows = enumerate(csv.DictReader(file), 2)
+        return {f"tickets.csv:{line}": {"team": row["team"], "urgent": row["urgent"]} for line, row in rows}

@@ -54,7 +54,7 @@ def _flag(option: Option) -> Callable[[F], F]:
         return click.option(flag.replace("--", "--no-"), option.name, **terms)
     if option.default is False:
         return click.option(flag, is_flag=True, **terms)
-    if "items" in schema:
+    if "items" in option.schema:
         return click.option(
             flag, multiple=True, callback=_as_list if option.about.has_commas else _split_at_commas, **terms
         )

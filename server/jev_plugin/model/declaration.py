@@ -22,6 +22,7 @@ class About(msgspec.Struct, frozen=True):
     """What an option's type cannot say. It goes in `Annotated`."""
 
     description: str = ""
+    manual: str = ""  # for the reference, where the description is too short for a person
     least: float | None = None
     most: float | None = None
     most_for_tools: int | None = None  # a tighter limit, which protects an agent's context

@@ -12,7 +12,7 @@ from jev_plugin.model.declaration import Option, declared
 
 PAGE = Path(__file__).with_name("reference.md")
 _TABLE = re.compile(r"(<!-- generated from (\w+) -->\n)(?:\|.*\n)*")
-_STATED_DEFAULT = re.compile(r"[;,] default:? (.*)$")
+_STATED_DEFAULT = re.compile(r"[;,] default:? ([^.]*)")
 
 
 def current_page() -> str:

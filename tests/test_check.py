@@ -132,7 +132,7 @@ def test_a_hunk_of_a_range_is_listed_and_exported_with_its_commit(jev, project, 
 
 
 def test_the_documented_ci_step_checks_a_branch(project, code):
-    recipe = yaml.safe_load((ROOT / "docs" / "code.md").read_text(encoding="utf-8").split("```yml")[-1].split("```")[0])
+    recipe = yaml.safe_load((ROOT / "docs" / "ci.md").read_text(encoding="utf-8").split("```yml")[-1].split("```")[0])
     git("update-ref", "refs/remotes/origin/main", "HEAD")
     code.write_text(FAULTY, encoding="utf-8")
     git("commit", "-qam", "Print")

@@ -1,7 +1,9 @@
 """The docs, the skill and the commands, held to the code."""
 
+import csv
 import json
 import re
+import runpy
 import shlex
 import tomllib
 from typing import get_args
@@ -21,7 +23,7 @@ from jev_plugin.mcp.resources import PROMPTS, RESOURCES, TEMPLATES
 from jev_plugin.mcp.schemas import INSTRUCTIONS, TOOLS
 from jev_plugin.sets.question_sets import load_set
 from tests.support.installing import ROOT
-from tests.support.samples import REFUND
+from tests.support.samples import REFUND, read_csv
 
 COMMANDS = sorted(ROOT.glob("commands/*.md"))
 SKILL = ROOT / "skills" / "question-design" / "SKILL.md"
@@ -81,7 +83,7 @@ def test_every_documented_command_line_parses():
         assert command.make_context(command.name, words)
 
 
-@pytest.mark.parametrize("page", ["findings", "matching", "logs"])
+@pytest.mark.parametrize("page", ["findings", "matching", "logs", "tables"])
 def test_the_commands_of_a_task_page_run_in_order(cli, examples, page):
     run_ids = []
     for line in re.findall(r"^jev (.*)", _read(f"docs/{page}.md"), re.M):
@@ -94,6 +96,47 @@ def test_the_commands_of_a_task_page_run_in_order(cli, examples, page):
         if line.startswith("map") and "run:" not in line and "--dry-run" not in line:
             run_ids.append(shown.split()[0])
     assert run_ids
+
+
+def test_the_tutorial_runs_and_prints_what_it_shows(cli, examples, home):
+    home.mkdir()
+    (home / "jev.db.key").write_bytes(b"a fixed key gives a fixed sample")
+    page, run_id, shown, blocks_compared = _read("docs/tutorial.md"), "", "", 0
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page.split("## 1.")[1], re.S | re.M):
+        if language == "yaml":
+            assert block == _read("examples/.jev/questions/triage.yaml")
+        elif language == "text":
+            assert set(_without_numbers(block)) <= set(_without_numbers(shown)), shown
+            blocks_compared += 1
+        else:
+            if block.startswith("jev review"):
+                _copy_labels_by_id(examples / "audit.csv", examples / "tickets-labelled.csv")
+            done = cli(*shlex.split(block.replace("RUN_ID", run_id))[1:])
+            shown = done.stdout + done.stderr
+            run_id = shown.split()[0] if shown.startswith("run-") else run_id
+    assert blocks_compared == 8
+    assert {"accepted", "review", "reviewed"} == {row["jev_team_gate"] for row in read_csv(examples / "gated.csv")}
+
+
+def _without_numbers(text):
+    return [re.sub(r"run-\w+|[\d█·\s]+", " ", line).strip() for line in text.splitlines()]
+
+
+def _copy_labels_by_id(sheet, labelled):
+    labels = {row["id"]: {"label_team": row["team"], "label_urgent": row["urgent"]} for row in read_csv(labelled)}
+    rows = [row | labels[row["id"]] for row in read_csv(sheet)]
+    with sheet.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def test_the_documented_baseline_check_passes_until_the_answers_get_worse(cli, api, examples):
+    save, check = (shlex.split(line) for line in re.findall(r"^jev (eval .*)", _read("docs/ci.md"), re.M))
+    cli(*save)
+    cli(*check)
+    api.faults.distort = lambda answer, _: answer | {"noul": 1 - answer["noul"]} if "noul" in answer else answer
+    cli(*check, status=1)
 
 
 def _fill_in(path, column, label):
@@ -110,6 +153,11 @@ def test_the_live_check_reports_each_example_and_notices_harm_from_packing(cli, 
     assert len(checks) == 1 + sum(example.tool in ("jev_ask", "jev_map") for example in documented_examples())
     assert all(check["ok"] or "simulated decided" in check["detail"] for check in checks[:-1])
     assert "| packed against single | problem | They differ" in (project / "live.md").read_text(encoding="utf-8")
+
+
+def test_the_references_tables_are_those_that_the_declarations_give():
+    generator = runpy.run_path(ROOT / "docs" / "generate_reference.py")
+    assert _read("docs/reference.md") == generator["current_page"](), "run docs/generate_reference.py"
 
 
 @pytest.mark.parametrize("tool", TOOLS, ids=lambda tool: tool["name"])
@@ -140,6 +188,18 @@ def test_every_link_leads_somewhere():
     links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", _read(page))]
     assert len(links) > 20
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_every_link_to_a_section_finds_its_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", _read(page), re.M)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    links = [(page, *link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", _read(page))]
+    assert len(links) > 20
+    assert [
+        (page.name, anchor) for page, path, anchor in links if anchor not in anchors(page.parent / (path or page.name))
+    ] == []
 
 
 def test_every_tool_that_a_command_or_a_hook_names_exists(serve):

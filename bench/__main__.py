@@ -2,7 +2,7 @@ import argparse
 import os
 import platform
 
-from bench import bulk, calls, findings, release, reports, wide
+from bench import bulk, calls, findings, interfaces, release, reports, wide
 from bench.peers import install_peers
 
 SUITES = {
@@ -10,6 +10,7 @@ SUITES = {
     "bulk": bulk.run,
     "reports": reports.run,
     "findings": findings.run,
+    "interfaces": interfaces.run,
     "wide": wide.run,
     "release": release.run,
 }

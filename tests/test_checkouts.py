@@ -140,7 +140,9 @@ def test_a_server_that_is_started_outside_the_project_takes_its_first_root(
         patch.chdir(tmp_path / start)
         server = serve(version, roots=[project])
     call_id = server.call_as("toolu_1", "jev_ask", state="a refund", questions=ASKED)["bridge"]["call_id"]
-    server.call_as("toolu_2", "jev_map", source="*.md", questions=ASKED)
+    server.roots = [tmp_path / "user", project]
+    run = server.call_as("toolu_2", "jev_map", source="*.md", questions=ASKED)
+    assert server.call_as("toolu_4", "jev_results", run_id=run["run_id"])["total"] == 1
     assert call_id in [call["id"] for call in serve().call("jev_history")["calls"]]
     assert api.received[-1][1]["state"]["item"]["path"] == "note.md"
     with pytest.raises(ToolError, match="outside the project"):

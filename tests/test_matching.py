@@ -194,3 +194,16 @@ def test_fields_must_say_what_to_send_of_both_sources(jev, api, fields, words):
     with refused("validation", words):
         _match(jev, fields=fields)
     assert api.totals.requests == 0
+
+
+@pytest.mark.usefixtures("tables")
+def test_candidates_are_found_again_once_a_source_or_their_number_changes(jev, project):
+    def pairs(**arguments):
+        return _match(jev, dry_run=True, **arguments)["counts"]["to_judge"]
+
+    before = pairs()
+    assert pairs() == before
+    assert pairs(candidates=1) == 3
+    assert pairs() == before
+    write_rows(project / "b.csv", [{"id": "b0", "name": "zzz"}])
+    assert pairs() == 1

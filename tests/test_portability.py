@@ -35,6 +35,12 @@ def test_a_path_in_the_env_file_keeps_its_backslashes(tmp_path, quote, path):
     assert read_env_file(tmp_path / ".env") == {"JEV_ALLOWED_DIRS": path, "JEV_TELEMETRY": "1"}
 
 
+@pytest.mark.parametrize("key", ["ab\\cd-123", "ab'cd-123"])
+def test_a_saved_key_with_a_backslash_or_a_quote_reads_back(cli, home, key):
+    cli("key", "set", stdin=key)
+    assert read_env_file(home / ".env") == {"TYPESAFE_API_KEY": key}
+
+
 def test_an_invalid_argument_means_a_closed_pipe_on_windows_alone(monkeypatch):
     for platform, is_closed in (("win32", True), ("linux", False)):
         with monkeypatch.context() as patch:

@@ -64,15 +64,25 @@ def test_a_local_model_gets_a_long_item_in_chunks_of_up_to_two_thousand_tokens(j
     assert max(estimate_tokens(body["state"]["item"]["text"]) for _, body in api.received) <= 2000
 
 
-@pytest.mark.parametrize("written", ["jev-1.16.0", "jev-1.16", "typesafe-ai/jev-1.16.0"])
+@pytest.mark.parametrize("written", ["jev-1.16.0", "jev-1.16", "typesafe-ai/jev-1.16.0", "typesafe/jev-1.16-20261216"])
 @pytest.mark.parametrize(
     ("provider", "sent"),
-    [("typesafe", "jev-1.16.0"), ("openrouter", "typesafe/jev-1.16"), ("vercel", "typesafe-ai/jev-1.16.0")],
+    [
+        ("typesafe", "jev-1.16.0"),
+        ("openrouter", "typesafe/jev-1.16"),
+        ("vercel", "typesafe-ai/jev-1.16.0"),
+        ("cloudflare", "typesafe/jev-1.16.0"),
+    ],
 )
-def test_a_version_is_sent_in_the_providers_spelling(jev, api, written, provider, sent):
-    _use(jev, api, provider)
-    assert "1.16" in jev.ask(STATE, {"q": REFUND}, model=written)["model"]
-    assert api.received[-1][1]["model"] == sent
+def test_a_version_is_sent_in_the_providers_spelling(jev, written, provider, sent):
+    jev.restart(JEV_PROVIDER=provider, TYPESAFE_BASE_URL="", CLOUDFLARE_ACCOUNT_ID="a1")
+    request = jev.map(None, {"q": REFUND}, items=["a"], model=written, dry_run=True)["request"]
+    assert request["model"] == sent
+
+
+def test_a_gateway_that_is_named_only_by_its_address_gets_the_name_as_written(jev, api):
+    jev.ask(STATE, {"q": REFUND}, model="typesafe/jev-1.16")
+    assert api.received[-1][1]["model"] == "typesafe/jev-1.16"
 
 
 def test_an_alias_that_the_provider_lacks_is_refused_with_a_name_that_works(jev, api):
@@ -150,3 +160,27 @@ def test_an_unknown_price_is_assumed_aloud_until_it_is_reported_or_set(jev, api)
     assert "warnings" not in jev.ask(STATE, {"q": REFUND}, model=api.version)["bridge"]
     _use(jev, api, "cloudflare", TYPESAFE_USD_PER_MTOK=0)
     assert jev.ask("Another text", {"q": REFUND}, model=api.version)["bridge"]["cost_usd"] == 0
+
+
+def test_a_question_that_is_always_refused_stops_the_run(jev, api):
+    api.faults.distort = lambda answer, _: {"type": "refusal"} if answer["type"] == "noul" else answer
+    with refused("refusal", "refund"):
+        jev.map(None, {"team": TEAM, "refund": REFUND}, items=[f"text {n}" for n in range(150)])
+    assert api.totals.requests < 70
+
+
+def test_a_price_that_was_reported_for_one_name_of_jev_guards_the_cap_under_another(jev, api, monkeypatch):
+    monkeypatch.setattr("jev_plugin.simulator.server._GATEWAY_USD_PER_TOKEN", 0.5e-6)
+    _use(jev, api, "openrouter")
+    jev.ask(STATE, {"q": REFUND}, model="jev-1.13.0")
+    with refused("budget"):
+        jev.map(None, {"q": REFUND}, items=[f"text {n}" for n in range(30)], max_cost_usd=0.001)
+    assert api.totals.requests == 1
+
+
+def test_one_request_learns_an_unknown_price_before_the_others_go(jev, api, monkeypatch):
+    monkeypatch.setattr("jev_plugin.simulator.server._GATEWAY_USD_PER_TOKEN", 5e-6)
+    api.version = "acme/judge-2.0"
+    _use(jev, api, "vercel")
+    run = jev.map(None, {"q": REFUND}, items=[f"text {n}" for n in range(30)], model=api.version, max_cost_usd=0.005)
+    assert run["cost_usd"] <= 0.005

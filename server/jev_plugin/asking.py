@@ -50,7 +50,7 @@ async def ask(
         warnings += wording_warnings(sent_questions)
         request = builder.single(sent_state)
         answers = await answerer.send(job, request, answerer.lookup(job, request))
-        refused = [name for name, answer in zip(asked.questions, answers.answers, strict=True) if answer == REFUSED]
+        refused = answers.refused(asked.questions)
         if len(refused) == len(asked.questions):
             raise refusal(refused)
     except asyncio.CancelledError:

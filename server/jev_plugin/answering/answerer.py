@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from jev_plugin.answering.budget import Budget, Hold
@@ -15,6 +15,7 @@ from jev_plugin.api.client import Client, Delivery
 from jev_plugin.api.replies import Reply
 from jev_plugin.config.settings import Settings
 from jev_plugin.errors import JevError
+from jev_plugin.model.answers import REFUSED
 from jev_plugin.model.tokens import REQUEST_LIMIT, STATE_LIMIT, estimate_tokens
 from jev_plugin.model_names import is_jev
 from jev_plugin.store import Store
@@ -45,6 +46,10 @@ class Answers:
     reused_input_tokens: float
     reused_output_tokens: float
     saved_tokens: float  # fewer than were reused, if the state had to be sent for another question anyway
+
+    def refused(self, names: Iterable[str]) -> list[str]:
+        """Of the questions' names, given in order."""
+        return [name for name, answer in zip(names, self.answers, strict=True) if answer == REFUSED]
 
 
 class Answerer:

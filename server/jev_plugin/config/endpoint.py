@@ -33,8 +33,8 @@ class Endpoint:
     def model_name(self, model: str | None) -> str:
         """The provider's spelling, so that a question set that names `jev-1.14.0` works everywhere."""
         provider, model = self.provider, (model or "").strip() or self.default_model
-        if provider.is_gateway and model.startswith(provider.namespace):
-            return model
+        if "/" in model and not provider.is_gateway and not self.url.startswith(provider.root):
+            return model  # the address may be that of a gateway which wants this very name
         model = canonical_name(model)
         if not provider.is_gateway or "/" in model or not is_jev(model):
             return model

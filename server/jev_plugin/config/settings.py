@@ -3,6 +3,7 @@
 import io
 import math
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -12,6 +13,7 @@ from jev_plugin.config.providers import PROVIDERS
 from jev_plugin.errors import invalid, unknown
 
 HISTORY_MODES = ("full", "meta", "off")
+_PATH_LINE = re.compile(r"(?:JEV_ALLOWED_DIRS|TYPESAFE_DB|TYPESAFE_API_KEY_FILE)\s*=.*")
 _SWITCH = {
     "1": True,
     "true": True,
@@ -43,8 +45,8 @@ _NO_VALUES: Mapping[str, str] = {}
 def _parse_env_file(path: Path, _modified: int, _size: int) -> Mapping[str, str]:
     from dotenv import dotenv_values
 
-    # Within quotation marks dotenv would read the `\t` of `C:\temp` as a tab. No setting needs an escape.
-    text = path.read_text(encoding="utf-8-sig").replace("\\", "\0")
+    # Within quotation marks dotenv would read the `\t` of `C:\temp` as a tab.
+    text = _PATH_LINE.sub(lambda line: line[0].replace("\\", "\0"), path.read_text(encoding="utf-8-sig"))
     values = dotenv_values(stream=io.StringIO(text), interpolate=False)
     return {name: value.strip().replace("\0", "\\") for name, value in values.items() if value and value.strip()}
 

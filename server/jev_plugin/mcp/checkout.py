@@ -33,6 +33,7 @@ class CheckoutTracker:
         self._roots = Roots()
         self._cwd_by_call: dict[str, str] = {}
         self._knows_project = bool(from_environment("CLAUDE_PROJECT_DIR"))
+        self._moved_to: Path | None = None
 
     def note_cwd(self, tool_use_id: str, cwd: str) -> None:
         self._cwd_by_call[tool_use_id] = cwd
@@ -56,10 +57,11 @@ class CheckoutTracker:
         return self.workspace_at(project, self._cwd_by_call.get(tool_use_id, ""))
 
     def project_of(self, started_in: Workspace) -> Workspace:
-        roots = self._roots.folders
-        if self._knows_project or not roots or _goes_with(started_in.root, roots):
-            return started_in
-        return replace(started_in, root=roots[0])
+        """It is chosen once, so that a later change of roots does not hide the runs so far."""
+        if not self._knows_project and (roots := self._roots.folders):
+            self._knows_project = True
+            self._moved_to = None if _goes_with(started_in.root, roots) else roots[0]
+        return replace(started_in, root=self._moved_to) if self._moved_to else started_in
 
     def _needs_roots(self, params: CallToolRequestParams) -> bool:
         return _names_a_path(params) or not (self._knows_project or self._roots.have_been_asked_for)

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from jev_plugin.answering.answerer import Answerer, Answers
 from jev_plugin.answering.cache import Lookup
 from jev_plugin.answering.jobs import Job
-from jev_plugin.errors import JevError
+from jev_plugin.errors import JevError, refusal
+from jev_plugin.model.answers import REFUSED
 from jev_plugin.runs.plan import Batch, Plan
 
 MOST_IN_FLIGHT = 32
@@ -61,7 +62,7 @@ class Dispatcher:
                     self._running.remove(task)
                     sent = task.result()
                     if isinstance(sent.result, Answers):
-                        self._note_success(sent.batch, sent.result)
+                        await self._note_reply(sent.batch, sent.result)
                         yield sent
                     elif await self._is_final(sent, sent.result):
                         yield sent
@@ -76,7 +77,9 @@ class Dispatcher:
     def _start_more(self) -> bool:
         """Whether anything is in flight."""
         self.stopped_by = self.stopped_by or self._job.storage_trouble
-        while not self._has_halted and len(self._running) < self._width and (batch := self._take()):
+        # A price that is only assumed may be far too low, so one request goes ahead to learn it.
+        width = 1 if self._job.requests == 0 and self._answerer.prices.is_assumed(self._plan.version) else self._width
+        while not self._has_halted and len(self._running) < width and (batch := self._take()):
             self._running.add(asyncio.create_task(self._attempt(batch)))
         return bool(self._running)
 
@@ -98,9 +101,11 @@ class Dispatcher:
         except JevError as error:
             return Sent(batch, error.with_traceback(None), started)  # a traceback would keep the request alive
 
-    def _note_success(self, batch: Batch, answers: Answers) -> None:
+    async def _note_reply(self, batch: Batch, answers: Answers) -> None:
         self._note_version(answers)
-        if answers.purchases:
+        if answers.answers.count(REFUSED) >= len(batch.texts):  # the model may refuse that question for every item
+            await self._probe_if_in_doubt(batch)
+        elif answers.purchases:
             self._failures_to_probe = _FAILURES_BEFORE_PROBING
             if batch.is_packed:
                 self._answered_at[len(batch.texts)] = time.monotonic()
@@ -159,6 +164,8 @@ class Dispatcher:
                 self._job, request, Lookup(self._plan.version, [None] * len(request.wires))
             )
             self._note_version(answers)
+            if REFUSED in answers.answers:
+                self.stopped_by = refusal(answers.refused(request.ids))
         except JevError as error:
             others_get_through = any(
                 task.done() and isinstance(task.result().result, Answers) for task in self._running

@@ -55,6 +55,10 @@ class LayoutChecker:
     def add_single(self, text: int, outcome: str) -> None:
         self._pairs.append(list(zip(self._packed[text], decode_answers(outcome), strict=True)))
 
+    def drop(self, text: int) -> None:
+        """Asking it alone gave no answer."""
+        self._packed.pop(text, None)
+
     @property
     def is_waiting(self) -> bool:
         return len(self._pairs) < len(self._packed)

@@ -3,8 +3,10 @@
 import dataclasses
 import json
 import os
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -85,16 +87,21 @@ class _Search:
                 "Lower candidates, or choose fewer items with where.",
             )
 
+        known = _known_candidates(left.digest, right.digest if self.right else None, partners.flags, self.candidates)
         with CandidateIndex() as index:
-            for positions in in_batches(partners):
-                index.add((position, _words_of(right, position)) for position in positions)
+            if not all(position in known for position in seekers):
+                for positions in in_batches(partners):
+                    index.add((position, _words_of(right, position)) for position in positions)
             asked: set[tuple[int, int]] = set()
             for position in range(len(left)):
                 if position not in seekers:
                     reason = next((reason for reason, items in left_out.items() if position in items), None)
                     yield Pairing(position, NOT_PAIRED, reason)
                     continue
-                found = index.nearest(_words_of(left, position), self.candidates, but=None if self.right else position)
+                if position not in known:
+                    itself = None if self.right else position
+                    known[position] = array("i", index.nearest(_words_of(left, position), self.candidates, but=itself))
+                found = known[position]
                 if not found:
                     yield Pairing(position, NO_CANDIDATE, "no candidate")
                 elif self.right:
@@ -103,6 +110,12 @@ class _Search:
                     pairs = [(min(position, partner), max(position, partner)) for partner in found]
                     yield from (Pairing(*pair) for pair in pairs if pair not in asked)
                     asked.update(pairs)
+
+
+@lru_cache(maxsize=1)
+def _known_candidates(*_search: object) -> dict[int, Sequence[int]]:
+    """By position, and filled as they are found. A dry run, a sample, the run and a rewording all repeat one search."""
+    return {}
 
 
 def _of_single_items(side: Input) -> Source:

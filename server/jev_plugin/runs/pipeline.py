@@ -198,6 +198,14 @@ class Pipeline:
                 chosen = checker.choose([answered.texts[n] for n in packed], [answered.outcomes[n] for n in packed])
                 dispatcher.add(Batch([text], is_check=True) for text in chosen)
 
+        def note_check(checker: LayoutChecker, text: int, outcomes: Sequence[str]) -> None:
+            if outcomes:
+                checker.add_single(text, outcomes[0])
+            else:
+                checker.drop(text)
+            if not checker.is_waiting and checker.result().verdict == "differs":
+                dispatcher.cut_short()
+
         for answered in self._cached(plan):
             check_some_of(answered)
             yield answered
@@ -207,6 +215,8 @@ class Pipeline:
                 if isinstance(result, JevError):
                     if not batch.is_check:
                         yield Failed(batch.texts, result)
+                    elif checker:
+                        note_check(checker, batch.texts[0], [])
                     continue
                 answered, refused = self._received(plan, batch, result)
                 if result.version != plan.version:
@@ -218,10 +228,8 @@ class Pipeline:
                         yield answered
                     for failed in refused:
                         yield failed
-                elif checker and not refused:
-                    checker.add_single(batch.texts[0], answered.outcomes[0])
-                    if not checker.is_waiting and checker.result().verdict == "differs":
-                        dispatcher.cut_short()
+                elif checker:
+                    note_check(checker, batch.texts[0], answered.outcomes)
 
     def _cached(self, plan: Plan) -> Iterator[Answered]:
         """After a new start, some of what the cache has was paid for by this run."""

@@ -34,13 +34,15 @@ class Side:
         self.unusable: dict[int, Item] = {}  # skipped or faulty
         self.cut_short = 0
         self._spool = Spool()
+        hasher = hashlib.blake2b()
         for items in source.items(with_cells=True):
             self.unusable |= {position: item for position, item in enumerate(items, len(self)) if not item.parts}
             self.cut_short += sum(len(item.parts) > 1 for item in items)
             self.cells.add(items)
-            self._spool.extend(
-                [msgspec.json.encode([item.ref, item.parts and item.parts[0].text, item.cells]) for item in items]
-            )
+            records = [msgspec.json.encode([item.ref, item.parts and item.parts[0].text, item.cells]) for item in items]
+            self._spool.extend(records)
+            hasher.update(b"".join(records))
+        self.digest = hasher.digest()
 
     def __len__(self) -> int:
         return len(self._spool)

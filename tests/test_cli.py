@@ -92,3 +92,11 @@ def test_a_cached_ask_imports_neither_the_sdk_nor_httpx(cli):
     assert not re.search(
         "'(mcp|httpx|pydantic)'", subprocess.check_output([sys.executable, "-c", script], encoding="utf-8")
     )
+
+
+def test_advice_on_the_command_line_names_flags_and_commands(cli, examples):
+    assert "--level" in cli("map", "tickets.csv", "--score", "How upset is it?", status=2).stderr
+    run_id = cli("map", "tickets.csv", "--set", "triage").stdout.split()[0]
+    assert "--for-review --out" in cli("results", run_id, "--estimate").stdout
+    sheet = cli("results", run_id, "--for-review", "--out", "my sheet.csv").stdout
+    assert f"jev review {run_id} --source 'my sheet.csv'" in sheet

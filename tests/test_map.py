@@ -268,3 +268,10 @@ def test_a_dry_run_without_questions_shows_the_columns(jev, project):
     write_tickets(project / "t.csv", 3)
     source = jev.map("t.csv", dry_run=True, fields=["text"])["source"]
     assert (source["columns_sent"], source["columns_not_sent"]) == ("text", "id")
+
+
+def test_the_matches_that_a_summary_shows_are_counted_with_their_labels(jev):
+    items = ["Good morning", "The weather is fine"]
+    run = jev.map(None, {"refund": REFUND}, items=items)
+    jev.review(run_id=run["run_id"], items=[{"ref": "1", "expected": {"refund": True}}])
+    assert jev.map(None, {"refund": REFUND}, items=items)["summary"]["refund"]["matched"].startswith("showing 1 of 1 ")

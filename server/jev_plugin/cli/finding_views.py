@@ -46,7 +46,8 @@ def groups(page: Json) -> str:
 
 def estimate(found: Json) -> str:
     if "advice" in found:
-        return str(found["advice"])
+        need, can_be_met, _ = found["advice"].partition(" Draw about")  # the rest names the tools' arguments
+        return f"{need} Draw a sample to label with --for-review --out audit.xlsx." if can_be_met else str(need)
     rows = (
         (
             shortened(answer, 40),

@@ -38,6 +38,10 @@ def with_questions(flags: Json) -> Json:
         raise click.UsageError("Give only one of --set, --noul, --choice and --score.")
     if (named_options and not choice) or (levels and not score):
         raise click.UsageError("--option goes with --choice, and --level with --score.")
+    if (choice and not named_options) or (score and not levels):
+        raise click.UsageError(
+            "--choice needs an --option for each answer, and --score a --level for each, lowest first."
+        )
     if noul:
         options["questions"] = {"answer": Noul(noul)}
     elif choice:

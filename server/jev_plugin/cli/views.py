@@ -1,6 +1,7 @@
 """Each job's result as text for a person."""
 
 import json
+import shlex
 
 from jev_plugin.cli import finding_views
 from jev_plugin.cli.terminal import bar, lines, paragraphs, table
@@ -86,7 +87,7 @@ def page(result: Json) -> str:
     findings = [view(result[name]) for name, view in _FINDINGS.items() if name in result]
     if "out" in result:
         what = f"{result['group_count']:,} groups" if "group_count" in result else f"{result['total']:,} items"
-        findings.append(lines(f"Wrote {what} to {result['out']}.", result.get("next")))
+        findings.append(lines(f"Wrote {what} to {result['out']}.", _next_step(result)))
     elif "groups" in result:
         findings.append(finding_views.groups(result))
     elif "items" in result:
@@ -128,6 +129,13 @@ def checks(result: Json) -> str:
 
 def plain(result: Json) -> str:
     return lines(*(f"{name.replace('_', ' ')}: {as_text(value)}" for name, value in result.items()))
+
+
+def _next_step(page: Json) -> str | None:
+    """Only a sheet to label has one."""
+    return (
+        f"{page['next']}\n  jev review {page['run_id']} --source {shlex.quote(page['out'])}" if "next" in page else None
+    )
 
 
 def _question_summary(name: str, summary: Json) -> str:

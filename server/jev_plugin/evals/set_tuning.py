@@ -78,7 +78,10 @@ def _explain(shortfall: Shortfall) -> str:
     if shortfall.more_labels:
         advice = f"Reaching it would take about {shortfall.more_labels:,} more labels like these."
     else:
-        advice = "More labels like these would not help. Check the labels, or reword the question."
+        advice = (
+            "More labels like these would not help, because too many of the surest answers are wrong. "
+            "Check the labels, or reword the question."
+        )
     if shortfall.can_promise:
         advice += f" If {shortfall.can_promise:g} will do, tune with that as {measure}."
     return f"{missing}: {shortfall.n:,} labels can promise {supported}, not {shortfall.target:g}. {advice}"

@@ -244,7 +244,11 @@ class QuestionSummary(Result):
         return summary
 
     def _what_is_shown(self, matched: int, least: float) -> str:
-        here = [item for item in self.top if (item.p or 0) >= least]
+        def is_match(item: ListedItem) -> bool:
+            """A label counts in place of the probability."""
+            return item.answer is True if item.reviewed and not item.marked_wrong else (item.p or 0) >= least
+
+        here = list(filter(is_match, self.top))
         shown = sum(item.count for item in here)
         text = f"showing {min(matched, shown + self.shown_elsewhere)} of {matched} at or above {least:g}"
         if shown > len(here):

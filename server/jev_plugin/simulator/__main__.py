@@ -1,9 +1,12 @@
-"""Runs the simulator until standard input closes, and prints its URL first."""
+"""Runs the simulator, and prints its URL first. If standard input is a pipe, it ends when that closes."""
 
 import argparse
 import math
+import os
+import stat
 import sys
 from collections import deque
+from contextlib import suppress
 
 from jev_plugin.simulator import Simulator
 
@@ -18,4 +21,8 @@ sys.setswitchinterval(0.0005)  # a small request is answered promptly beside a l
 with Simulator(options.port, options.latency_ms / 1000, options.requests_per_s, options.tokens_per_s) as simulator:
     simulator.received = deque(maxlen=0)  # nobody can read them here, and collecting so much garbage stalls replies
     print(simulator.url, flush=True)
-    sys.stdin.read()
+    with suppress(KeyboardInterrupt):
+        if stat.S_ISFIFO(os.fstat(0).st_mode):
+            sys.stdin.read()
+        else:
+            simulator.stopping.wait()

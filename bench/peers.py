@@ -54,8 +54,6 @@ def _node_program(package, version):
 
 
 def install_peers():
-    if sys.version_info < (3, 12):
-        sys.exit("The peers need Python 3.12 and Node 22 or later. Use `uv run --python 3.13`, or --no-peers.")
     return [
         Peer(
             "jev-judge-mcp 0.9.2",

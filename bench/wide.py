@@ -66,7 +66,7 @@ def _live_and_cached(ask, text):
     try:
         live = median_ms(lambda: ask(f"{next(_numbers)} {text}"))
         return f"{live:.1f} / {median_ms(lambda: ask(text)):.1f}"
-    except (ToolError, KeyError):
+    except ToolError, KeyError:
         return "refused"
 
 

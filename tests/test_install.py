@@ -56,29 +56,13 @@ def test_every_package_is_pinned_two_weeks_old_and_has_wheels(system, processor)
     pins = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["optional-dependencies"][
         "pinned"
     ]
-    for python in ("3.11", "3.12", "3.13", "3.14", "3.15"):
-        if (system, processor, python) == ("pc-windows-msvc", "aarch64", "3.11"):
-            continue  # PyYAML has no wheel for it, as the manual says
-        resolve = [
-            require(UV, "uv"),
-            "pip",
-            "compile",
-            "pyproject.toml",
-            "--extra",
-            "pinned",
-            "--exclude-newer",
-            "14 days",
-        ]
-        target = ["--only-binary", ":all:", "--python-platform", f"{processor}-{system}", "--python-version", python]
-        resolved = subprocess.check_output(
-            [*resolve, *target, "--no-python-downloads"],
-            cwd=ROOT,
-            env=os.environ | installer_environment(),
-            encoding="utf-8",
-        )
-        packages = set(re.findall(r"^\S+==\S+", resolved, re.MULTILINE))
-        assert packages
-        assert packages <= {pin.split(";")[0] for pin in pins}
+    resolve = [require(UV, "uv"), "pip", "compile", "pyproject.toml", "--extra", "pinned", "--exclude-newer", "14 days"]
+    target = ["--only-binary", ":all:", "--python-platform", f"{processor}-{system}"]
+    environment = os.environ | installer_environment()
+    resolved = subprocess.check_output([*resolve, *target], cwd=ROOT, env=environment, encoding="utf-8")
+    packages = set(re.findall(r"^\S+==\S+", resolved, re.MULTILINE))
+    assert packages
+    assert packages <= {pin.split(";")[0] for pin in pins}
 
 
 def test_doctor_names_the_sqlite_that_is_needed(cli):

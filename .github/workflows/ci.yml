@@ -11,19 +11,16 @@ permissions:
 jobs:
   linux:
     runs-on: ubuntu-latest
-    strategy:
-      matrix:
-        python: ["3.11", "3.13"]
     steps:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0  # a test runs the released version
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - uses: actions/setup-node@v4
         with:
-          node-version: 22
+          node-version: 26
       - run: bash .ci/run
 
   # Without the tests that need Claude Code, a browser or Linux's resource limits.
@@ -39,6 +36,6 @@ jobs:
           fetch-depth: 0  # a test runs the released version
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       - run: pip install uv
       - run: uv run pytest --ignore tests/test_claude_code.py --ignore tests/test_dashboard.py --ignore tests/test_faults.py

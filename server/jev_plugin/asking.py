@@ -96,7 +96,7 @@ def _questions_of(
     if options.set is None and options.questions is not None:
         try:
             return _checked_once(_encode_questions(options.questions), masker.api_key)
-        except (TypeError, AttributeError, ValueError, RecursionError):
+        except TypeError, AttributeError, ValueError, RecursionError:
             pass  # they are not JSON, and the full check says where
     return questions_or_set(workspace, options.questions, options.set), None
 

@@ -9,17 +9,15 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import wait
 from contextlib import suppress
 from functools import wraps
-from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, overload
+from typing import Any, Concatenate, Literal, ParamSpec, Self, overload
 
 from jev_plugin.errors import invalid
 from jev_plugin.model.results import DryRun
 from jev_plugin.session import AsyncJev, PathName
+lazy from jev_plugin.evals.report import Evaluation, Validation
+lazy from jev_plugin.results.run import Run
+lazy from jev_plugin.runs.python_rows import with_rows
 
-if TYPE_CHECKING:
-    from jev_plugin.evals.report import Evaluation, Validation
-    from jev_plugin.results.run import Run
-
-T = TypeVar("T")
 P = ParamSpec("P")
 
 _SIGNAL_CHECK_S = 0.1
@@ -37,7 +35,7 @@ class _Portal:
         self._thread.start()
         atexit.register(self.stop)
 
-    def call(self, job: Coroutine[Any, Any, T]) -> T:
+    def call[T](self, job: Coroutine[Any, Any, T]) -> T:
         if os.getpid() != self._process:
             job.close()
             raise invalid(
@@ -77,9 +75,11 @@ class _Portal:
         await self._session.close()
 
 
-def _blocking(method: Callable[Concatenate[AsyncJev, P], Coroutine[Any, Any, T]]) -> Callable[Concatenate["Jev", P], T]:
+def _blocking[**P, T](
+    method: Callable[Concatenate[AsyncJev, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate[Jev, P], T]:
     @wraps(method)
-    def call(self: "Jev", /, *arguments: P.args, **options: P.kwargs) -> T:
+    def call(self: Jev, /, *arguments: P.args, **options: P.kwargs) -> T:
         return self._call(method(self._session, *arguments, **options))
 
     return call
@@ -130,30 +130,28 @@ class Jev:
     @overload
     def map(
         self, rows: Any = None, questions: Any = None, *, dry_run: Literal[False] = False, **options: Any
-    ) -> "Run": ...
+    ) -> Run: ...
 
-    def map(self, rows: Any = None, questions: Any = None, **options: Any) -> "Run | DryRun":
+    def map(self, rows: Any = None, questions: Any = None, **options: Any) -> Run | DryRun:
         """Asks the same questions about every item.
 
         `rows` is a path or a glob, any iterable of strings or dicts, or a pandas or Polars frame.
         """
-        from jev_plugin.runs.python_rows import with_rows
-
         # The rows are read in the caller's thread, since a database cursor cannot be read in any other.
         return self._call(self._session.map(None, questions, **with_rows(rows, options)))
 
     @overload
-    def evaluate(self, cases: PathName, *, dry_run: Literal[True], **options: Any) -> "Validation": ...
+    def evaluate(self, cases: PathName, *, dry_run: Literal[True], **options: Any) -> Validation: ...
 
     @overload
-    def evaluate(self, cases: PathName, *, dry_run: Literal[False] = False, **options: Any) -> "Evaluation": ...
+    def evaluate(self, cases: PathName, *, dry_run: Literal[False] = False, **options: Any) -> Evaluation: ...
 
-    def evaluate(self, cases: PathName, **options: Any) -> "Evaluation | Validation":
+    def evaluate(self, cases: PathName, **options: Any) -> Evaluation | Validation:
         """Measures questions on labelled cases: a file, `"reviews"` or `"reviews:RUN_ID"`."""
         report: Evaluation | Validation = self._call(self._session.evaluate(cases, **options))
         return report
 
-    def _call(self, job: Coroutine[Any, Any, T]) -> T:
+    def _call[T](self, job: Coroutine[Any, Any, T]) -> T:
         with self._starting:
             if self._portal is None:
                 self._portal = _Portal(self._session)

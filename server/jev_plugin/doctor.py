@@ -7,6 +7,7 @@ import stat
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+lazy from importlib.metadata import version
 
 from jev_plugin.config.keys import find_key
 from jev_plugin.errors import JevError, invalid
@@ -31,14 +32,12 @@ class Checkup(Result):
     report: str | None = None  # the file that the live check wrote
 
     @classmethod
-    def of(cls, checks: list[Check], **more: Any) -> "Checkup":
+    def of(cls, checks: list[Check], **more: Any) -> Checkup:
         return cls(all(check.ok for check in checks), checks, **more)
 
 
 def diagnose(open_session: Callable[[], AsyncJev]) -> Checkup:
     """It takes a way to open the session, because bad settings are among the things to report."""
-    from importlib.metadata import version
-
     libraries = f"jev {__version__}, Python {platform.python_version()}, mcp {version('mcp')}, httpx {version('httpx')}"
     checks = [Check("versions", True, libraries), _outcome("SQLite", check_sqlite)]
     if checks[-1].ok:

@@ -54,7 +54,7 @@ class JevError(Exception):
     def is_timeout(self) -> bool:
         return self.kind == "timeout" or self.status in GATEWAY_TIMEOUTS
 
-    def reworded(self, message: str) -> "JevError":
+    def reworded(self, message: str) -> JevError:
         return JevError(self.kind, message, retryable=self.retryable, status=self.status, request_id=self.request_id)
 
     def to_json(self) -> dict[str, Any]:

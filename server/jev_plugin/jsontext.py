@@ -120,6 +120,6 @@ def dig(value: Any, *path: str | int) -> Any:
     try:
         for step in path:
             value = value[step]
-    except (KeyError, IndexError, TypeError):
+    except KeyError, IndexError, TypeError:
         return None
     return value

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
+lazy from tqdm import tqdm
+
 Progress = Callable[[int, int], Awaitable[None]]  # the items done, and all that there are to do
 
 
@@ -14,8 +16,6 @@ def progress_bar(instead: Progress | None) -> Iterator[Progress | None]:
     if instead or not is_watched:
         yield instead
         return
-    from tqdm import tqdm
-
     with tqdm(unit=" items", leave=False) as bar:
 
         async def advance(done: int, total: int) -> None:

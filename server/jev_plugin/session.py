@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
+from typing import Any, Literal, Self, overload
 
 from jev_plugin.answering.answerer import Answerer
 from jev_plugin.answering.jobs import Caller, Job
@@ -36,16 +36,18 @@ from jev_plugin.progress import Progress, progress_bar
 from jev_plugin.store import Store
 from jev_plugin.store.database import LOCK_WAIT_S
 from jev_plugin.store.history import StoredCall
+lazy from jev_plugin.evals.case_pages import page_of_cases
+lazy from jev_plugin.evals.evaluation import EvalJob
+lazy from jev_plugin.evals.report import Evaluation, Validation
+lazy from jev_plugin.reports.history import CallDetail, CallList, call_detail, list_calls
+lazy from jev_plugin.reports.usage import Usage, usage_report
+lazy from jev_plugin.results.run import Run
+lazy from jev_plugin.results.stored_run import StoredRun
+lazy from jev_plugin.reviews.recording import CallReview, RunReview
+lazy from jev_plugin.reviews.reviewing import review
+lazy from jev_plugin.runs.mapping import MapJob
+lazy from jev_plugin.runs.python_rows import with_rows
 
-if TYPE_CHECKING:
-    from jev_plugin.evals.report import Evaluation, Validation
-    from jev_plugin.reports.history import CallDetail, CallList
-    from jev_plugin.reports.usage import Usage
-    from jev_plugin.results.run import Run
-    from jev_plugin.results.stored_run import StoredRun
-    from jev_plugin.reviews.recording import CallReview, RunReview
-
-T = TypeVar("T")
 PathName = str | os.PathLike[str]
 
 
@@ -122,16 +124,13 @@ class AsyncJev:
     @overload
     async def map(
         self, rows: Any = None, questions: Any = None, *, dry_run: Literal[False] = False, **options: Any
-    ) -> "Run": ...
+    ) -> Run: ...
 
-    async def map(self, rows: Any = None, questions: Any = None, **options: Any) -> "Run | DryRun":
+    async def map(self, rows: Any = None, questions: Any = None, **options: Any) -> Run | DryRun:
         """Asks the same questions about every item.
 
         `rows` is a path or a glob, any iterable of strings or dicts, or a pandas or Polars frame.
         """
-        from jev_plugin.runs.mapping import MapJob
-        from jev_plugin.runs.python_rows import with_rows
-
         given = MapOptions.of(with_rows(rows, {"questions": questions, **options}))
         scope = self.scope
         job = await self.reading(
@@ -151,7 +150,7 @@ class AsyncJev:
         with progress_bar(scope.progress) as progress:
             return await job.run(progress)
 
-    async def run(self, run_id: str) -> "Run":
+    async def run(self, run_id: str) -> Run:
         """Opens a stored run, which may still be running in another process, or have been killed."""
         return self.opened(await self.reading(lambda: self._open_run(run_id)))
 
@@ -160,28 +159,24 @@ class AsyncJev:
 
         It never calls the API."""
         if isinstance(run_id, str) and run_id.startswith("eval-"):
-            from jev_plugin.evals.case_pages import page_of_cases
-
             given = ResultsOptions.of({"run_id": run_id, **options})
             return await self.reading(lambda: page_of_cases(self.store, self.find_call(run_id), given))
         run = await self.run(run_id)
         return await asyncio.to_thread(run.results, **options)
 
-    async def review(self, /, **options: Any) -> "CallReview | RunReview":
+    async def review(self, /, **options: Any) -> CallReview | RunReview:
         """Records the right answers for one call (`id`), or for items of a run (`run_id` with `items` or `source`)."""
         given = ReviewOptions.of(options)
         return await self.reading(lambda: self._review(given))
 
     @overload
-    async def evaluate(self, cases: PathName, *, dry_run: Literal[True], **options: Any) -> "Validation": ...
+    async def evaluate(self, cases: PathName, *, dry_run: Literal[True], **options: Any) -> Validation: ...
 
     @overload
-    async def evaluate(self, cases: PathName, *, dry_run: Literal[False] = False, **options: Any) -> "Evaluation": ...
+    async def evaluate(self, cases: PathName, *, dry_run: Literal[False] = False, **options: Any) -> Evaluation: ...
 
-    async def evaluate(self, cases: PathName, **options: Any) -> "Evaluation | Validation":
+    async def evaluate(self, cases: PathName, **options: Any) -> Evaluation | Validation:
         """Measures questions on labelled cases: a file, `"reviews"` or `"reviews:RUN_ID"`."""
-        from jev_plugin.evals.evaluation import EvalJob
-
         given = EvalOptions.of({"cases": cases, **options})
         job = await self.reading(
             lambda: EvalJob(given, self._caller(), self.scope.workspace, self.new_masker(), self.answerer, self.store)
@@ -191,20 +186,16 @@ class AsyncJev:
         with progress_bar(self.scope.progress) as progress:
             return await job.run(progress)
 
-    async def history(self, /, *, all_projects: bool = False, **options: Any) -> "CallList | CallDetail":
+    async def history(self, /, *, all_projects: bool = False, **options: Any) -> CallList | CallDetail:
         """Lists the project's calls, or with `id` gives one in full."""
-        from jev_plugin.reports.history import call_detail, list_calls
-
         given = HistoryOptions.of(options)
         if call_id := given.id:
             return await self.reading(lambda: call_detail(self.store, self.find_call(call_id)))
         project = self.visible_project if all_projects else self.project.name
         return await self.reading(lambda: list_calls(self.store, given, project))
 
-    async def usage(self, days: float = 7) -> "Usage":
+    async def usage(self, days: float = 7) -> Usage:
         """Reports the spend of all projects, since they share one budget."""
-        from jev_plugin.reports.usage import usage_report
-
         given = UsageOptions(days=days)
         return await self.reading(
             lambda: usage_report(self.store, self.answerer.budget, given.days, self.visible_project)
@@ -232,9 +223,7 @@ class AsyncJev:
             raise invalid(f"An id is text, such as a run's `id`, and this is of type {type(call_id).__name__}.")
         return self.store.history.get(call_id, self.visible_project)
 
-    def opened(self, stored: "StoredRun") -> "Run":
-        from jev_plugin.results.run import Run
-
+    def opened(self, stored: StoredRun) -> Run:
         return Run(stored, self.scope.workspace, self.new_masker(), self._open_run)
 
     def new_masker(self) -> Masker:
@@ -243,7 +232,7 @@ class AsyncJev:
             key = find_key(self.settings)
         return Masker(key.value if key else None)
 
-    async def reading(self, read: Callable[[], T]) -> T:
+    async def reading[T](self, read: Callable[[], T]) -> T:
         """Runs `read` in a thread, once the store has everything that this session has written."""
         await self._follow_project()
 
@@ -260,17 +249,13 @@ class AsyncJev:
             await asyncio.to_thread(self.store.projects.follow, project)
             self._followed.add(project.root)
 
-    def _open_run(self, run_id: str) -> "StoredRun":
-        from jev_plugin.results.stored_run import StoredRun
-
+    def _open_run(self, run_id: str) -> StoredRun:
         return StoredRun(self.store, self.find_call(run_id))
 
     def _caller(self) -> Caller:
         return Caller(self.project.name, str(self.scope.workspace.root), self.scope.client, self.settings.telemetry)
 
-    def _review(self, options: ReviewOptions) -> "CallReview | RunReview":
-        from jev_plugin.reviews.reviewing import review
-
+    def _review(self, options: ReviewOptions) -> CallReview | RunReview:
         self.store.writer.flush(LOCK_WAIT_S)  # the record of a cached call may not have been written yet
         result = review(self.store, self.scope.workspace, self.new_masker(), self.find_call, options)
         reviewed = self.find_call(options.id or options.run_id or "")

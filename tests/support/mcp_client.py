@@ -57,7 +57,7 @@ class McpClient:
     def close(self):
         try:
             self.process.communicate(timeout=20)
-        except (subprocess.TimeoutExpired, ValueError):
+        except subprocess.TimeoutExpired, ValueError:
             self.process.kill()
             self.process.wait()
 

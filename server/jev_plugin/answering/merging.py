@@ -3,18 +3,16 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 @dataclass
-class _Flight(Generic[T]):
+class _Flight[T]:
     task: asyncio.Task[T]
     waiters: int = 0
 
 
-class InFlight(Generic[T]):
+class InFlight[T]:
     def __init__(self) -> None:
         self._flights: dict[Hashable, _Flight[T]] = {}
 

@@ -32,7 +32,7 @@ class Request:
     def ids(self) -> Sequence[str]:
         return self.names or [f"q{n}" for n in range(len(self.wires))]
 
-    def only(self, positions: Sequence[int]) -> "Request":
+    def only(self, positions: Sequence[int]) -> Request:
         if len(positions) == len(self.wires):
             return self
         names = [self.names[n] for n in positions] if self.names else None

@@ -8,7 +8,6 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from jev_plugin.api.failures import failure, request_id_of
 from jev_plugin.api.pacing import Pacer
@@ -19,9 +18,7 @@ from jev_plugin.config.settings import Settings
 from jev_plugin.errors import GATEWAY_TIMEOUTS, JevError
 from jev_plugin.jsontext import dig
 from jev_plugin.model.results import Model
-
-if TYPE_CHECKING:
-    from jev_plugin.api.connections import Connections, Response
+lazy from jev_plugin.api.connections import Connections, Response
 
 _TIMEOUT_S = 10.0
 _LOCAL_TIMEOUT_S = 300.0  # a model may have to load first, and Ollama abandons that if the client hangs up
@@ -51,7 +48,7 @@ class Delivery:
     retries_timeouts: bool = True
     is_local: bool = False  # a model on this machine takes one request at a time, and some crash on more
     notify: Notify | None = None
-    before_attempt: Callable[["Delivery"], Awaitable[None]] | None = None  # it may refuse, by raising
+    before_attempt: Callable[[Delivery], Awaitable[None]] | None = None  # it may refuse, by raising
     queued_s: float = 0
     has_left: bool = False
     unanswered: int = 0  # attempts that left and got no reply: they may have been billed
@@ -95,7 +92,7 @@ class Client:
                 )
                 for model in dig(body, "data") or body["models"]
             ]
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        except ValueError, KeyError, TypeError, AttributeError, RecursionError:
             raise JevError("invalid_response", "The reply is not a list of models. Check TYPESAFE_BASE_URL.") from None
 
     async def close(self) -> None:
@@ -110,7 +107,7 @@ class Client:
             self._loop, self._connections, self._alone = asyncio.get_running_loop(), None, asyncio.Lock()
             self.pacer = Pacer(self._settings.requests_per_s, self._settings.tokens_per_s)
 
-    async def _send(self, url: str, body: bytes | None, delivery: Delivery) -> "Response":
+    async def _send(self, url: str, body: bytes | None, delivery: Delivery) -> Response:
         key = self.require_key()
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         started, retries = time.monotonic(), 0
@@ -165,10 +162,8 @@ class Client:
 
     async def _attempt(
         self, url: str, body: bytes | None, headers: dict[str, str], timeout_s: float, delivery: Delivery
-    ) -> "Response":
+    ) -> Response:
         if self._connections is None:
-            from jev_plugin.api.connections import Connections
-
             self._connections = Connections(self.endpoint)
         delivery.attempts.count += 1
         delivery.has_left = True

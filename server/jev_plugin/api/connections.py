@@ -74,7 +74,7 @@ class Connections:
                 trust_env=not self._endpoint.is_loopback,
                 headers={"User-Agent": f"jev-plugin/{__version__}", "Content-Type": "application/json"},
             )
-        except (ImportError, ValueError, httpx.InvalidURL):
+        except ImportError, ValueError, httpx.InvalidURL:
             message = "The proxy in HTTPS_PROXY or ALL_PROXY cannot be used. Name an http:// proxy, or unset it."
             raise JevError("network", message, affects_every_request=True) from None
 

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
+lazy from email.utils import parsedate_to_datetime
 
 from jev_plugin.errors import JevError, Kind, shortened
 from jev_plugin.jsontext import dig
@@ -28,8 +29,6 @@ def request_id_of(headers: Mapping[str, str]) -> str | None:
 
 
 def retry_after_s(headers: Mapping[str, str]) -> float | None:
-    from email.utils import parsedate_to_datetime
-
     readings: tuple[tuple[str, Callable[[str], float]], ...] = (
         ("retry-after-ms", lambda text: float(text) / 1000),
         ("retry-after", float),
@@ -38,7 +37,7 @@ def retry_after_s(headers: Mapping[str, str]) -> float | None:
     for name, read in readings:
         try:
             seconds = read(headers[name])
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             continue
         if 0 <= seconds < math.inf:
             return seconds
@@ -49,7 +48,7 @@ def failure(status: int, headers: Mapping[str, str], text: str, scrub: Callable[
     """`scrub` removes from the server's words whatever they repeat of the request."""
     try:
         body = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         body = None
     kind, advice, affects_every_request = _classify(status, text, is_json=body is not None)
     reason = shortened(scrub(_reason(body)), 300).rstrip(".")

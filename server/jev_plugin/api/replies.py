@@ -29,7 +29,7 @@ class Reply:
     extras: Json
 
     @classmethod
-    def parse(cls, data: bytes, request_id: str | None) -> "Reply":
+    def parse(cls, data: bytes, request_id: str | None) -> Reply:
         """Never fails, so that a malformed reply is still charged. `answers` finds the fault."""
         members = _members(data)
         while "answers" not in members and "result" in members:  # Cloudflare's envelopes
@@ -74,14 +74,14 @@ def _members(data: bytes | msgspec.Raw) -> dict[str, msgspec.Raw]:
     """An object's members, each still as JSON. Anything else has none."""
     try:
         return _decode_members(data)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
 
 
 def _value(data: bytes | msgspec.Raw) -> Any:
     try:
         return msgspec.json.decode(data)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 
@@ -104,7 +104,7 @@ def _costs(body: Json) -> tuple[float | None, float]:
 def _amount(value: Any) -> float | None:
     try:
         amount = float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     return amount if 0 <= amount < 1e12 else None
 

@@ -22,7 +22,7 @@ class Expectation:
     is_unknown: bool = False  # one of `allowed` is right, but nobody has said which, so no answer passes
 
     @classmethod
-    def anything_but(cls, wrong: int, question: Question, author: str | None) -> "Expectation":
+    def anything_but(cls, wrong: int, question: Question, author: str | None) -> Expectation:
         """For an answer that was marked wrong. Leaving its case out would flatter every figure."""
         others = tuple(outcome for outcome in range(len(question.outcomes)) if outcome != wrong)
         return cls(others, author=author, is_unknown=len(others) > 1)

@@ -15,6 +15,7 @@ from jev_plugin.model.options import AskOptions
 from jev_plugin.model.results import AskResult
 from jev_plugin.session import AsyncJev
 from jev_plugin.sources.documents import STDIN, Document
+lazy from jev_plugin.sets.yaml_text import read_json_or_yaml
 
 _REQUEST_KEYS = ("state", "questions", "set", "model", "cache")
 
@@ -55,8 +56,6 @@ def models_command(as_json: bool) -> None:
 
 
 def _request_in(document: Document) -> Json:
-    from jev_plugin.sets.yaml_text import read_json_or_yaml
-
     request = read_json_or_yaml(document)
     if not isinstance(request, dict):
         raise invalid(

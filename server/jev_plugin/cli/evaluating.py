@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from jev_plugin.cli import eval_views, views
-from jev_plugin.cli.flags import F, flags_of, given, json_flag, pairs_flag
+from jev_plugin.cli.flags import Command, flags_of, given, json_flag, pairs_flag
 from jev_plugin.cli.invocation import run_job, show, with_session
 from jev_plugin.cli.terminal import say
 from jev_plugin.errors import invalid
@@ -25,7 +25,7 @@ from jev_plugin.sources.atomic_file import replacing
 _NEVER_FLAGS = ("cases", "questions", "context", "labels", "label_map", "tune", "dry_run")
 
 
-def _label_flags(command: F) -> F:
+def _label_flags(command: Command) -> Command:
     columns = "Where a question's labels are; default: the column of its name. Wordings that share one are ranked."
     values = "What a label's value means; * stands for all others, and no answer leaves its rows out"
     command = pairs_flag("--label-map", "label_map", "VALUE=ANSWER", values)(command)

@@ -1,22 +1,23 @@
 """A command's flags, made from its job's options. A flag has the name of the tool argument that it stands for."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from jev_plugin.jsontext import Json
 from jev_plugin.model.declaration import Option, Options, declared
 
-F = TypeVar("F", bound=Callable[..., Any])
+type Command = Callable[..., Any]
+type Decorator = Callable[[Command], Command]
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON, in the shape that the tool returns.")
 
 
-def flags_of(options: type[Options], *, but: Sequence[str] = ()) -> Callable[[F], F]:
+def flags_of(options: type[Options], *, but: Sequence[str] = ()) -> Decorator:
     """The command gets each as a keyword argument, which is None if the flag was not given."""
 
-    def decorate(command: F) -> F:
+    def decorate(command: Command) -> Command:
         for name, option in reversed(declared(options).items()):
             if name not in but:
                 command = _flag(option)(command)
@@ -30,7 +31,7 @@ def given(flags: Json) -> Json:
     return {name: value for name, value in flags.items() if value is not None}
 
 
-def pairs_flag(name: str, parameter: str, metavar: str, description: str) -> Callable[[F], F]:
+def pairs_flag(name: str, parameter: str, metavar: str, description: str) -> Decorator:
     """A flag that is repeated for each `NAME=VALUE`, and gives a dict."""
 
     def as_dict(_context: click.Context, _flag: click.Parameter, texts: Sequence[str]) -> dict[str, str] | None:
@@ -41,7 +42,7 @@ def pairs_flag(name: str, parameter: str, metavar: str, description: str) -> Cal
     return click.option(name, parameter, multiple=True, metavar=metavar, callback=as_dict, help=description)
 
 
-def _flag(option: Option) -> Callable[[F], F]:
+def _flag(option: Option) -> Decorator:
     flag, schema = "--" + option.name.replace("_", "-"), option.tool_schema()
     description = (
         option.about.description.partition("; default")[0] if option.default is True else option.about.description

@@ -4,21 +4,18 @@ import asyncio
 import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TypeVar
 
 from jev_plugin.cli.terminal import say
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.session import AsyncJev
 from jev_plugin.sources.documents import MAX_FILE_BYTES, STDIN, check_size
 
-T = TypeVar("T")
-
 
 def open_session() -> AsyncJev:
     return AsyncJev().within(client="cli")
 
 
-def run_job(job: Callable[[AsyncJev], Awaitable[T]]) -> T:
+def run_job[T](job: Callable[[AsyncJev], Awaitable[T]]) -> T:
     async def run() -> T:
         async with open_session() as jev:
             return await job(jev)
@@ -26,7 +23,7 @@ def run_job(job: Callable[[AsyncJev], Awaitable[T]]) -> T:
     return asyncio.run(run())
 
 
-def with_session(job: Callable[[AsyncJev], T]) -> T:
+def with_session[T](job: Callable[[AsyncJev], T]) -> T:
     """For a job that sends nothing."""
     return run_job(lambda jev: jev.reading(partial(job, jev)))
 

@@ -5,6 +5,13 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+
+lazy import click
+
+lazy from jev_plugin.cli.group import jev_command
+lazy from jev_plugin.cli.terminal import report_failure
+lazy from jev_plugin.errors import JevError, is_closed_pipe
 
 _BRIDGE_SPELLINGS = ("--stats", "--history", "--ui", "--selftest", "--clear-cache", "--clear-history")
 
@@ -19,11 +26,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
-    import click
-
-    from jev_plugin.cli.group import jev_command
-    from jev_plugin.errors import JevError, is_closed_pipe
-
     try:
         # Globs are jev's to expand, on Windows too.
         return int(jev_command.main(words, "jev", standalone_mode=False, windows_expand_args=False) or 0)
@@ -33,8 +35,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except click.Abort:
         print("jev: stopped. The same command again pays only for what is missing.", file=sys.stderr)
     except JevError as error:
-        from jev_plugin.cli.terminal import report_failure
-
         report_failure(error, as_json="--json" in words)
     except OSError as error:
         if not is_closed_pipe(error):
@@ -46,6 +46,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 def serve() -> int:
     # Importing the SDK makes many objects and no garbage.
     gc.disable()
+    # The SDK's two top packages would also load its client and its decorator server, which nothing here uses.
+    sys.set_lazy_imports_filter(lambda importer, *_: importer in ("mcp", "mcp.server"))
+    sys.set_lazy_imports("all")
+    import_module("mcp.server")
+    sys.set_lazy_imports("normal")
+    sys.set_lazy_imports_filter(None)
     from jev_plugin.mcp.server import serve as serve_mcp
 
     gc.freeze()

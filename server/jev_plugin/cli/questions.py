@@ -1,15 +1,10 @@
 """The flags that give `jev ask` and `jev map` their questions."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-
 import click
 
-from jev_plugin.cli.flags import given
+from jev_plugin.cli.flags import Command, given
 from jev_plugin.jsontext import Json
 from jev_plugin.model.questions import Choice, Noul, Score
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _FLAGS = (
     click.option(
@@ -23,7 +18,7 @@ _FLAGS = (
 )
 
 
-def question_flags(command: F) -> F:
+def question_flags(command: Command) -> Command:
     for flag in reversed(_FLAGS):
         command = flag(command)
     return command

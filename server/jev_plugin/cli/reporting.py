@@ -12,6 +12,7 @@ from jev_plugin.errors import unknown
 from jev_plugin.jsontext import Json
 from jev_plugin.model.declaration import declared
 from jev_plugin.model.options import HistoryOptions, ReviewOptions
+lazy from jev_plugin.dashboard.launcher import serve_dashboard, start_detached
 
 _FILTERS: list[str] = declared(HistoryOptions)["filter"].schema["enum"]
 
@@ -82,8 +83,6 @@ def review_command(
 )
 def ui_command(port: int, no_open: bool, detach: bool, idle_minutes: float) -> None:
     """Open the dashboard."""
-    from jev_plugin.dashboard.launcher import serve_dashboard, start_detached
-
     if detach:
         flags = ["--port", str(port), "--idle-minutes", str(idle_minutes)]
         print(start_detached([*flags, "--no-open"] if no_open else flags))

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
+lazy from tabulate import tabulate
+
 from jev_plugin.errors import JevError
 from jev_plugin.jsontext import encode
 
@@ -26,8 +28,6 @@ def report_failure(error: JevError, *, as_json: bool) -> None:
 
 def table(rows: Iterable[Sequence[Any]], headers: Sequence[str] = (), *, right: Sequence[int] = ()) -> str:
     """`right` has the numbers of the columns that are aligned to the right."""
-    from tabulate import tabulate
-
     alignment = ["right" if column in right else "left" for column in range(max(right, default=-1) + 1)]
     style = "simple" if headers else "plain"
     return tabulate(list(rows), headers, tablefmt=style, disable_numparse=True, colalign=alignment or None)

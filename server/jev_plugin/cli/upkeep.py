@@ -17,6 +17,8 @@ from jev_plugin.doctor import Checkup, diagnose, startup_problem
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.privacy.projects import find_project
 from jev_plugin.session import AsyncJev
+lazy from jev_plugin.formats.bridge_import import import_bridge
+lazy from jev_plugin.live_check import full_check, one_question, quick_check
 
 
 @click.command("doctor")
@@ -27,8 +29,6 @@ def doctor_command(live: bool, as_json: bool) -> int:
     report = diagnose(open_session)
     settings_are_sound = next(check.ok for check in report.checks if check.check == "settings")
     if live and settings_are_sound:
-        from jev_plugin.live_check import one_question
-
         report = Checkup.of([*report.checks, run_job(one_question)], jev_on_path=report.jev_on_path)
     show(report.to_json(), views.checks, as_json=as_json)
     return 0 if report.ok else 1
@@ -39,8 +39,6 @@ def doctor_command(live: bool, as_json: bool) -> int:
 @json_flag
 def selftest_command(report: str | None, as_json: bool) -> int:
     """Ask the API one question of each type."""
-    from jev_plugin.live_check import full_check, quick_check
-
     result = run_job(lambda jev: full_check(jev, report) if report else quick_check(jev))
     show(result.to_json(), views.checks, as_json=as_json)
     return 0 if result.ok else 1
@@ -71,7 +69,6 @@ def key_set_command() -> None:
 @json_flag
 def import_command(path: Path | None, project: Path | None, as_json: bool) -> None:
     """Bring in a jev-bridge database, by default ~/.jev-bridge/jev.db."""
-    from jev_plugin.formats.bridge_import import import_bridge
 
     def bring_in(jev: AsyncJev) -> Json:
         owner = find_project(project.expanduser().resolve()) if project else jev.project

@@ -20,7 +20,7 @@ class Endpoint:
     default_model: str
 
     @classmethod
-    def of(cls, settings: Settings) -> "Endpoint":
+    def of(cls, settings: Settings) -> Endpoint:
         provider = PROVIDERS[settings.provider]
         root = (settings.base_url or provider.root).rstrip("/")
         is_loopback = _check_url(root)

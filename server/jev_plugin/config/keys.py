@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+lazy from dotenv import set_key
+
 from jev_plugin.config.providers import PROVIDERS
 from jev_plugin.config.settings import Settings, from_environment, read_env_file
 from jev_plugin.errors import JevError, invalid
@@ -35,8 +37,6 @@ def missing_key(settings: Settings) -> JevError:
 
 
 def save_key(settings: Settings, value: str) -> None:
-    from dotenv import set_key
-
     key = _checked(value.strip(), "what you typed")
     try:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+lazy from dotenv import dotenv_values
+
 from jev_plugin.config.providers import PROVIDERS
 from jev_plugin.errors import invalid, unknown
 
@@ -31,7 +33,7 @@ def read_env_file(path: Path) -> Mapping[str, str]:
     try:
         status = path.stat()
         return _parse_env_file(path, status.st_mtime_ns, status.st_size)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return _NO_VALUES
     except (OSError, UnicodeError) as error:
         reason = getattr(error, "strerror", None) or "it is not UTF-8"
@@ -43,8 +45,6 @@ _NO_VALUES: Mapping[str, str] = {}
 
 @lru_cache(maxsize=8)
 def _parse_env_file(path: Path, _modified: int, _size: int) -> Mapping[str, str]:
-    from dotenv import dotenv_values
-
     # Within quotation marks dotenv would read the `\t` of `C:\temp` as a tab.
     text = _PATH_LINE.sub(lambda line: line[0].replace("\\", "\0"), path.read_text(encoding="utf-8-sig"))
     values = dotenv_values(stream=io.StringIO(text), interpolate=False)
@@ -87,7 +87,7 @@ class Settings:
     @classmethod
     def load(
         cls, home: str | os.PathLike[str] | None = None, api_key: str | None = None, base_url: str | None = None
-    ) -> "Settings":
+    ) -> Settings:
         """The arguments win over the environment.
 
         Retention is None where it is not set, because the database then decides (see `store.retention`). So are

@@ -18,7 +18,7 @@ class CallPage:
     next: str | None
 
     @classmethod
-    def of(cls, visit: Visit, filter_name: str) -> "CallPage":
+    def of(cls, visit: Visit, filter_name: str) -> CallPage:
         history = visit.store.history
         matches = history.matching(visit.window, filter_name, UNCERTAIN_BELOW, visit.text("q"), visit.number("before"))
         seqs, start = matches.seqs, matches.start

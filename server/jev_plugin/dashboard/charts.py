@@ -14,7 +14,7 @@ class Axis:
     ticks: dict[float, str]
 
     @classmethod
-    def from_zero(cls, most: float, label: Callable[[float], str]) -> "Axis":
+    def from_zero(cls, most: float, label: Callable[[float], str]) -> Axis:
         """In round steps, up to the first that reaches `most`."""
         magnitude = 10 ** math.floor(math.log10(most / _MOST_STEPS))
         step = next(factor * magnitude for factor in (1, 2, 5, 10, 20) if factor * magnitude * _MOST_STEPS >= most)

@@ -31,7 +31,7 @@ class Confusion:
     columns: list[str]
 
     @classmethod
-    def of(cls, cases: Sequence[StoredCase]) -> "Confusion":
+    def of(cls, cases: Sequence[StoredCase]) -> Confusion:
         rows: dict[str, Row] = {}
         answered = [case for case in cases if case.answer is not None]
         counts = Counter((outcome_name(case.expected), outcome_name(case.answer), case.status) for case in answered)

@@ -10,19 +10,18 @@ import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
 
+lazy import uvicorn
+
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.session import AsyncJev
+lazy from jev_plugin.dashboard.app import build_app
+lazy from jev_plugin.dashboard.guard import Access
 
 # For Windows. A venv's python.exe starts the real one, which would open a window if it had no console to inherit.
 _OWN_HIDDEN_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
 def serve_dashboard(open_session: Callable[[], AsyncJev], port: int, idle_s: float, *, open_browser: bool) -> None:
-    import uvicorn
-
-    from jev_plugin.dashboard.app import build_app
-    from jev_plugin.dashboard.guard import Access
-
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:

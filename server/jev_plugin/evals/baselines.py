@@ -39,7 +39,7 @@ class CaseLine(msgspec.Struct, frozen=True, omit_defaults=True, tag="case", gc=F
     @classmethod
     def of_scored(
         cls, scored: Scored, question: str, model: str | None, *, elapsed_ms: int, input_tokens: int, output_tokens: int
-    ) -> "CaseLine":
+    ) -> CaseLine:
         passed, truth = scored.passed, scored.truth
         return cls(
             scored.id,
@@ -66,7 +66,7 @@ class SummaryLine(msgspec.Struct, frozen=True, tag="summary"):
     average_elapsed_ms: float
 
     @classmethod
-    def of(cls, lines: Sequence[CaseLine], input_tokens: int, output_tokens: int) -> "SummaryLine":
+    def of(cls, lines: Sequence[CaseLine], input_tokens: int, output_tokens: int) -> SummaryLine:
         statuses = [line.status for line in lines]
         return cls(
             total=len(lines),

@@ -63,7 +63,7 @@ class Candidates:
             passing.append(candidate)
         return passing
 
-    def _grown(self, factor: float) -> "Candidates":
+    def _grown(self, factor: float) -> Candidates:
         grown = [
             replace(candidate, hits=int(candidate.hits * factor), n=int(candidate.n * factor))
             for candidate in self.strictest_first

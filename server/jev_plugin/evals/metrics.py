@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TypeVar
 
 import msgspec
 
@@ -13,8 +12,6 @@ from jev_plugin.cases.case import Case, Expectation
 from jev_plugin.model.answers import Answer
 from jev_plugin.model.questions import Outcome, Question
 from jev_plugin.model.statistics import Estimate, mean, proportion
-
-T = TypeVar("T")
 
 _BINS = 10
 _CURVE_POINTS = 20
@@ -261,7 +258,7 @@ def coverage(marks: Sequence[tuple[float, bool]], target: float) -> tuple[Automa
     return Automation(target=target, **msgspec.structs.asdict(point(*on_target[-1]))), curve
 
 
-def thinned(points: Sequence[T], most: int) -> Sequence[T]:
+def thinned[T](points: Sequence[T], most: int) -> Sequence[T]:
     """At most `most` evenly spaced points, which end with the last."""
     step = max(1, math.ceil(len(points) / most))
     return points[(len(points) - 1) % step :: step]

@@ -31,7 +31,7 @@ class Validation(Result, kw_only=True):
     faults: list[str]
 
     @classmethod
-    def of(cls, file: CaseFile, warnings: list[str]) -> "Validation":
+    def of(cls, file: CaseFile, warnings: list[str]) -> Validation:
         faults = file.fault_lines()
         return cls(
             status="invalid" if faults else "valid",
@@ -63,7 +63,7 @@ class Mistake(Result):
     excerpt: str
 
     @classmethod
-    def of(cls, scored: Scored, ref: str) -> "Mistake":
+    def of(cls, scored: Scored, ref: str) -> Mistake:
         shown = excerpt(json.loads(scored.case.item.parts[0].text), _EXCERPT, ref, "row")
         got = scored.question.measured(scored.answer)
         return cls(scored.id, scored.case.line, ref, scored.expected, got, scored.sureness, shown)

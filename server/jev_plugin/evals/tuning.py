@@ -29,7 +29,7 @@ class Targets:
     recall: float  # of a noul's true yeses, the share that `reject` spares
 
     @classmethod
-    def of(cls, precision: float, recall: float | None = None) -> "Targets":
+    def of(cls, precision: float, recall: float | None = None) -> Targets:
         return cls(precision, precision if recall is None else recall)
 
     def __post_init__(self) -> None:

@@ -16,7 +16,7 @@ class ExportCounts(Result):
     left_out_without_text_or_label: int
 
     @classmethod
-    def of(cls, labelled: Labelled) -> "ExportCounts":
+    def of(cls, labelled: Labelled) -> ExportCounts:
         texts = labelled.texts
         authors = Counter(label.author for text in texts for label in text.labels.values())
         return cls(len(texts), dict(authors), sum(text.audit for text in texts), labelled.without_text)

@@ -121,7 +121,7 @@ class _Importer:
         for name, label in (_loaded(row["expected"]) or {}).items():
             try:
                 labels[name] = questions[name].read_label(label, name)
-            except (JevError, KeyError):
+            except JevError, KeyError:
                 unread[name] = label
         notes = [row["note"]] if row["note"] else []
         if unread:

@@ -1,7 +1,7 @@
 """Cases written one to a line: jev-mcp's case files, jev-bridge's sets, and our own export of reviews."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from jev_plugin.cases.case import Case, CaseFile, Expectation
 from jev_plugin.cases.states import case_of_state, masked_item
@@ -13,8 +13,6 @@ from jev_plugin.model.questions import Choice, Noul, Question
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.sets.question_sets import QuestionSet
 from jev_plugin.sources.tables import TableRow
-
-T = TypeVar("T")
 
 _CASE_KEYS = ("id", "state", "question", "expected")
 
@@ -111,7 +109,7 @@ class _Line:
         outcome = None if label is None else self._tried(asked.read_label, label, f"expected.{name}")
         return None if outcome is None else Expectation((outcome,), author=author)
 
-    def _tried(self, check: Callable[..., T], *arguments: Any) -> T | None:
+    def _tried[T](self, check: Callable[..., T], *arguments: Any) -> T | None:
         try:
             return check(*arguments)
         except JevError as error:

@@ -10,11 +10,11 @@ from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
 
 from jev_plugin.clock import HOUR_MS
 from jev_plugin.config.shipped_files import shipped, shipped_body
-from jev_plugin.doctor import diagnose
 from jev_plugin.errors import JevError, unknown
 from jev_plugin.jsontext import Json, encode
 from jev_plugin.mcp.tools import run_tool
 from jev_plugin.session import AsyncJev
+lazy from jev_plugin.doctor import diagnose
 
 CHANGING = ("jev://usage", "jev://history")
 _CALL_PREFIX, _REFERENCE_PREFIX = "jev://history/", "jev://guide/"

@@ -53,7 +53,7 @@ class Roots:
                 return await context.session.send_request(types.ListRootsRequest(), types.ListRootsResult)
         except TimeoutError:
             self._ask_again_at = time.monotonic() + _REST_AFTER_SILENCE_S
-        except (MCPError, ValueError):  # a refusal, or a malformed answer
+        except MCPError, ValueError:  # a refusal, or a malformed answer
             pass
         return None
 

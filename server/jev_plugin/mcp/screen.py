@@ -11,13 +11,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from jev_plugin.errors import shortened
-from jev_plugin.evals.report import Evaluation, Validation
 from jev_plugin.jsontext import Json, as_text, encode, without
 from jev_plugin.mcp.summary_screen import commonest, summary_forms
 from jev_plugin.model.options import ResultsOptions
 from jev_plugin.model.results import DryRun, Move, Page, RunSummary
-from jev_plugin.reports.history import CallDetail, CallList
-from jev_plugin.reviews.recording import CallReview, RunReview
+lazy from jev_plugin.evals.report import Evaluation, Validation
+lazy from jev_plugin.reports.history import CallDetail, CallList
+lazy from jev_plugin.reviews.recording import CallReview, RunReview
 
 REPLY_CHARACTERS = 6_000
 _LONGEST_LIST_CHARACTERS = 40_000

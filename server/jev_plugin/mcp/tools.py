@@ -26,8 +26,8 @@ from jev_plugin.model.options import (
 )
 from jev_plugin.model.results import DryRun
 from jev_plugin.model.tokens import estimate_tokens
-from jev_plugin.results.run import Run
 from jev_plugin.session import AsyncJev
+lazy from jev_plugin.results.run import Run
 
 Context = ServerRequestContext[Any, Any]
 

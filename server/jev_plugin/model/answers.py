@@ -19,11 +19,11 @@ class Answer(msgspec.Struct, frozen=True, array_like=True, gc=False):
     probabilities: tuple[Number, ...]  # empty for a noul
 
     @classmethod
-    def of_noul(cls, probability: float) -> "Answer":
+    def of_noul(cls, probability: float) -> Answer:
         return cls(int(probability >= 0.5), probability, round(abs(2 * probability - 1), 3), ())
 
     @classmethod
-    def of_score(cls, score: float, confidence: float, probabilities: Sequence[float]) -> "Answer":
+    def of_score(cls, score: float, confidence: float, probabilities: Sequence[float]) -> Answer:
         # Not round(), which sends 0.5 and 2.5 down.
         level = min(math.floor(score + 0.5), len(probabilities) - 1)
         return cls(level, score, confidence, tuple(probabilities))

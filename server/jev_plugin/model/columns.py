@@ -8,14 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
 from operator import contains
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from jev_plugin.jsontext import as_text
 from jev_plugin.model.subsets import Subset
-
-T = TypeVar("T")
 
 _MOST_CODES = 256  # a code is one byte
 
@@ -28,7 +26,7 @@ class Block(msgspec.Struct, array_like=True, gc=False):
     is_nested: bool = False
 
     @classmethod
-    def of(cls, cells: list[Any]) -> "Block":
+    def of(cls, cells: list[Any]) -> Block:
         types = set(map(type, cells))
         cells = list(map(str.strip if types == {str} else _as_cell, cells))
         if types & {list, dict}:
@@ -40,7 +38,7 @@ class Block(msgspec.Struct, array_like=True, gc=False):
         return cls(list(distinct), bytes(map(code_of.__getitem__, cells)))
 
     @classmethod
-    def empty(cls, size: int) -> "Block":
+    def empty(cls, size: int) -> Block:
         return cls([""], bytes(size))
 
     @property
@@ -50,7 +48,7 @@ class Block(msgspec.Struct, array_like=True, gc=False):
     def cell(self, index: int) -> Any:
         return self.values[index if self.codes is None else self.codes[index]]
 
-    def spread(self, results: Sequence[T]) -> Iterable[T]:
+    def spread[T](self, results: Sequence[T]) -> Iterable[T]:
         """From a result for each of `values` to a result for each cell."""
         return results if self.codes is None else map(results.__getitem__, self.codes)
 
@@ -82,11 +80,11 @@ class Column:
     starts: list[int]  # the position of each block's first cell
 
     @classmethod
-    def of(cls, cells: list[Any]) -> "Column":
+    def of(cls, cells: list[Any]) -> Column:
         return cls([Block.of(cells)], [0])
 
     @classmethod
-    def of_blocks(cls, blocks: Iterable[tuple[int, Block]], size: int) -> "Column":
+    def of_blocks(cls, blocks: Iterable[tuple[int, Block]], size: int) -> Column:
         """Each block comes with its start, in order. Where there is none, the cells are empty."""
         column, end = cls([], []), 0
         for start, block in chain(blocks, [(size, Block([]))]):
@@ -128,11 +126,11 @@ class Column:
         """The cells that hold `part` once they are folded."""
         return Subset(b"".join(block.holding(part, fold) for block in self.blocks))
 
-    def inner(self, pick: Callable[[Any], Any]) -> "Column":
+    def inner(self, pick: Callable[[Any], Any]) -> Column:
         """The column of what `pick` finds in each cell."""
         return Column([Block.of(list(block.spread([*map(pick, block.values)]))) for block in self.blocks], self.starts)
 
-    def rewritten(self, rewrite: Callable[[str], str]) -> "Column":
+    def rewritten(self, rewrite: Callable[[str], str]) -> Column:
         blocks = [
             Block([[*map(rewrite, texts_in(value))] for value in block.values], is_nested=True)
             if block.is_nested

@@ -5,11 +5,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from functools import cached_property
-from typing import TypeVar
 
 from jev_plugin.errors import invalid
-
-T = TypeVar("T")
 
 PERIODS: dict[str, Callable[[date], str]] = {
     "day": date.isoformat,
@@ -64,7 +61,7 @@ class DateReader:
         """A cell that is no date gets the empty text."""
         return self.by_day(lambda day: PERIODS[period](day) if day else "")
 
-    def by_day(self, result_of: Callable[[date | None], T]) -> Callable[[str], T]:
+    def by_day[T](self, result_of: Callable[[date | None], T]) -> Callable[[str], T]:
         """Gives `result_of` a cell's day. A column of timestamps has few different days, and each is read once."""
         by_start: dict[str, T] = {}
 

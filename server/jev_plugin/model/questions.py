@@ -44,13 +44,13 @@ class Question(ABC):
         """The answer in the API's own shape."""
 
     @abstractmethod
-    def without_text(self) -> "Question":
+    def without_text(self) -> Question:
         """The same shape with none of the words, for a history that keeps no text."""
 
     def name_of(self, position: int) -> str:
         return str(self.outcomes[position])
 
-    def same_outcome(self, position: int, other: "Question", where: str) -> int:
+    def same_outcome(self, position: int, other: Question, where: str) -> int:
         """Its position in another wording. Options go by name. Levels go by number, unless their number changed."""
         if other.type != self.type:
             raise invalid(f"{where} was given for a {self.type}, and the question is now a {other.type}.")
@@ -96,7 +96,7 @@ class Noul(Question):
     def answer_json(self, answer: Answer) -> Json:
         return {"type": "noul", "noul": answer.value}
 
-    def without_text(self) -> "Noul":
+    def without_text(self) -> Noul:
         return Noul()
 
 
@@ -129,7 +129,7 @@ class Choice(Question):
             "probabilities": dict(zip(self.outcomes, answer.probabilities, strict=True)),
         }
 
-    def without_text(self) -> "Choice":
+    def without_text(self) -> Choice:
         return Choice(None, {f"option {n}": None for n in range(1, len(self.criteria) + 1)})
 
 
@@ -166,7 +166,7 @@ class Score(Question):
             "probabilities": dict(zip(levels, answer.probabilities, strict=True)),
         }
 
-    def without_text(self) -> "Score":
+    def without_text(self) -> Score:
         return Score(None, [f"level {level}" for level in self.outcomes])
 
 

@@ -246,7 +246,8 @@ class QuestionSummary(Result):
     def _what_is_shown(self, matched: int, least: float) -> str:
         def is_match(item: ListedItem) -> bool:
             """A label counts in place of the probability."""
-            return item.answer is True if item.reviewed and not item.marked_wrong else (item.p or 0) >= least
+            is_labelled = item.reviewed or item.corrected_from is not None
+            return item.answer is True if is_labelled else (item.p or 0) >= least
 
         here = list(filter(is_match, self.top))
         shown = sum(item.count for item in here)

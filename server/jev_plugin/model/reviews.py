@@ -26,7 +26,7 @@ class Standing:
     reviews: list[Review]
 
     @classmethod
-    def of(cls, log: Sequence[Review]) -> "Standing":
+    def of(cls, log: Sequence[Review]) -> Standing:
         standing: list[Review] = []
         for review in log:
             if review.withdraws:

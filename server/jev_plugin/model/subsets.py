@@ -12,23 +12,23 @@ class Subset:
     flags: bytes  # 1 at the position of each member, and 0 elsewhere
 
     @classmethod
-    def of(cls, positions: Iterable[int], size: int) -> "Subset":
+    def of(cls, positions: Iterable[int], size: int) -> Subset:
         flags = bytearray(size)
         for position in positions:
             flags[position] = 1
         return cls(bytes(flags))
 
     @classmethod
-    def everything(cls, size: int) -> "Subset":
+    def everything(cls, size: int) -> Subset:
         return cls(b"\1" * size)
 
-    def __and__(self, other: "Subset") -> "Subset":
+    def __and__(self, other: Subset) -> Subset:
         return Subset((int.from_bytes(self.flags) & int.from_bytes(other.flags)).to_bytes(len(self.flags)))
 
-    def __or__(self, other: "Subset") -> "Subset":
+    def __or__(self, other: Subset) -> Subset:
         return Subset((int.from_bytes(self.flags) | int.from_bytes(other.flags)).to_bytes(len(self.flags)))
 
-    def __invert__(self) -> "Subset":
+    def __invert__(self) -> Subset:
         return Subset(self.flags.translate(_OPPOSITE))
 
     def __len__(self) -> int:

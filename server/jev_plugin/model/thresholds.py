@@ -32,7 +32,7 @@ class Threshold:
     checksum: str | None = None  # of all the fields above, so that an edit by hand ends the guarantee
 
     @classmethod
-    def cut_at(cls, probability: float) -> "Threshold":
+    def cut_at(cls, probability: float) -> Threshold:
         """Decides a noul as yes from here up, and as no below."""
         return cls(accept=probability, reject=1)
 
@@ -40,7 +40,7 @@ class Threshold:
     def is_guaranteed(self) -> bool:
         return self.checksum == self._expected_checksum()
 
-    def with_checksum(self) -> "Threshold":
+    def with_checksum(self) -> Threshold:
         return replace(self, checksum=self._expected_checksum())
 
     def _expected_checksum(self) -> str:

@@ -59,6 +59,6 @@ def _follow(pointer: Path, prefix: str = "") -> Path | None:
         if is_network_path(name) and not is_network_path(str(pointer)):
             return None
         target = real_path(pointer.parent / name)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return target if os.path.exists(target) else None

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+lazy import plistlib
 
 from jev_plugin.errors import JevError, invalid
 
@@ -46,8 +47,6 @@ def _managed(user_folder: Path) -> Iterator[Permissions]:
     for file in MANAGED_FOLDER.glob("managed-settings.d/[!.]*.json"):
         yield from _from_file(file)
     if sys.platform == "darwin":
-        import plistlib
-
         for folder in (MANAGED_PREFERENCES, MANAGED_PREFERENCES / getpass.getuser()):
             yield from _from_file(folder / _PROFILE, parse=plistlib.loads)
     if sys.platform == "win32":
@@ -70,7 +69,7 @@ def _from_file(
 ) -> list[Permissions]:
     try:
         return [_permissions_in(parse(file.read_bytes()), origin)]
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
     except Exception as error:  # the parsers' errors have no common base
         raise _unreadable(str(file), error) from None

@@ -33,7 +33,7 @@ def _configured_path(checkout: Checkout, key: str) -> str | None:
             timeout=_TIMEOUT_S,
             check=True,
         )
-    except (OSError, subprocess.SubprocessError):  # also when the key is not set
+    except OSError, subprocess.SubprocessError:  # also when the key is not set
         return None
     return os.fsdecode(done.stdout).removesuffix("\0")
 

@@ -19,7 +19,7 @@ class LineSecret(NamedTuple):
     kind: str
     whole: str  # all the lines of one secret get the same mask
 
-    def moved(self, by: int) -> "LineSecret":
+    def moved(self, by: int) -> LineSecret:
         return self._replace(start=max(self.start + by, 0), end=self.end + by)
 
 

@@ -25,13 +25,13 @@ class Masker:
         self._masks: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
 
-    def fork(self) -> "Masker":
+    def fork(self) -> Masker:
         """For one item of many: its masks do not depend on its neighbours, and its counts add to these."""
         forked = object.__new__(Masker)
         forked.api_key, forked._masks, forked.counts = self.api_key, dict(self._masks), self.counts
         return forked
 
-    def uncounted(self) -> "Masker":
+    def uncounted(self) -> Masker:
         """For text that is not sent. It gives the same masks, but leaves these counts alone."""
         forked = self.fork()
         forked.counts = Counter()

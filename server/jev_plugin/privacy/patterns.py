@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+lazy from wcmatch import fnmatch, glob
+
 _SPECIAL = re.compile(r"[*?\[\\]")
 _ANY_DEPTH = "**/"
 
@@ -19,7 +21,7 @@ class Pattern(NamedTuple):
     name: str
 
     @classmethod
-    def anchored(cls, base: str, glob: str) -> "Pattern":
+    def anchored(cls, base: str, glob: str) -> Pattern:
         name = glob.rpartition("/")[2]
         if name == "**":
             return cls(base, glob + "/", "*")
@@ -42,13 +44,13 @@ class NameSet:
 
     def __init__(self, globs: Iterable[str]) -> None:
         names, endings, others = [], [], []
-        for glob in globs:
-            if not _SPECIAL.search(glob):
-                names.append(glob)
-            elif glob.startswith("*") and not _SPECIAL.search(glob[1:]):
-                endings.append(glob[1:])
+        for pattern in globs:
+            if not _SPECIAL.search(pattern):
+                names.append(pattern)
+            elif pattern.startswith("*") and not _SPECIAL.search(pattern[1:]):
+                endings.append(pattern[1:])
             else:
-                others.append(_translate_name_glob(glob))
+                others.append(_translate_name_glob(pattern))
         self._names = frozenset(names)
         self._endings = tuple(endings)
         self._others = re.compile("|".join(others)) if others else None
@@ -61,15 +63,11 @@ class NameSet:
 
 @lru_cache(maxsize=1024)
 def _compile_path_glob(pattern: str) -> re.Pattern[str]:
-    from wcmatch import glob
-
     (regex,), _ = glob.translate(pattern, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX)
     return re.compile(regex)
 
 
 @lru_cache(maxsize=1024)
 def _translate_name_glob(pattern: str) -> str:
-    from wcmatch import fnmatch
-
     (regex,), _ = fnmatch.translate(pattern, flags=fnmatch.DOTMATCH | fnmatch.FORCEUNIX)
     return str(regex)

@@ -41,7 +41,7 @@ class Workspace:
     added: tuple[Path, ...] = ()  # folders that the client allows too
     started_in: Path | None = None  # the project that the agent left for a worktree; it stays allowed, with its rules
 
-    def starting_from(self, folder: Path) -> "Workspace":
+    def starting_from(self, folder: Path) -> Workspace:
         """For reading a run's source again. The run may have been made in another folder of the same project."""
         return self if folder == self.root else replace(self, root=folder, started_in=self.started_in or self.root)
 

@@ -13,7 +13,7 @@ from jev_plugin.store.ledger import Amounts, LatencyBand, Ledger, Subtotal
 
 class Total(Amounts):
     @classmethod
-    def of(cls, rows: Sequence[Subtotal]) -> "Total":
+    def of(cls, rows: Sequence[Subtotal]) -> Total:
         sums: Json = {name: dollars(sum(getattr(row, name) for row in rows)) for name in Amounts.__struct_fields__}
         return cls(**sums)
 
@@ -38,21 +38,21 @@ class Latency(Result):
     mean: float | None
 
     @classmethod
-    def of_requests(cls, ledger: Ledger, window: Window, total: Total) -> "Latency":
+    def of_requests(cls, ledger: Ledger, window: Window, total: Total) -> Latency:
         """Of every answered request, whatever its job. `total` is that of the same window."""
         if not total.answered:
             return cls(None, None, None, None)
         return cls._of_bands(ledger.latencies(window.since, window.project), total.live_latency_ms / total.answered)
 
     @classmethod
-    def of(cls, milliseconds: Sequence[float]) -> "Latency":
+    def of(cls, milliseconds: Sequence[float]) -> Latency:
         if not milliseconds:
             return cls(None, None, None, None)
         bands = [LatencyBand(1, each) for each in sorted(milliseconds)]
         return cls._of_bands(bands, sum(milliseconds) / len(milliseconds))
 
     @classmethod
-    def _of_bands(cls, bands: Sequence[LatencyBand], mean: float) -> "Latency":
+    def _of_bands(cls, bands: Sequence[LatencyBand], mean: float) -> Latency:
         """A percentile is the slowest request in the band that holds its nearest rank."""
         ranks = list(accumulate(band.requests for band in bands))
 

@@ -23,7 +23,7 @@ class Today(Result):
     possibly_billed_usd: float = 0
 
     @classmethod
-    def of(cls, total: Total) -> "Today":
+    def of(cls, total: Total) -> Today:
         possibly_billed = total.unconfirmed_usd or 0
         return cls(total.hit_rate, total.answers, total.cached_answers, total.calls, total.cost_usd, possibly_billed)
 
@@ -60,7 +60,7 @@ class BudgetState(Result):
     left_usd: float
 
     @classmethod
-    def of(cls, budget: Budget) -> "BudgetState":
+    def of(cls, budget: Budget) -> BudgetState:
         return cls(budget.daily_usd, dollars(budget.spent_today_usd()), dollars(budget.left_usd()))
 
 

@@ -17,6 +17,7 @@ from jev_plugin.results.outputs import Output
 from jev_plugin.results.stored_run import StoredRun
 from jev_plugin.sources.exported import FORMULA
 from jev_plugin.store.outputs import Contents
+lazy from jev_plugin.results.workbook_export import write_workbook
 
 _TEXT_TABLES = (".csv", ".tsv")
 SHEET_SUFFIXES = (*_TEXT_TABLES, ".xlsx")
@@ -39,8 +40,6 @@ def write_export(run: StoredRun, join: Join, columns: ExportColumns, output: Out
         with output.writing(contents, _encoding_of_table(run, columns.words)) as file:
             _write_table(batches, columns, file, _separator(run, output))
     elif output.suffix == ".xlsx":
-        from jev_plugin.results.workbook_export import write_workbook
-
         rows = (_without_nesting(row) for batch in batches for row in columns.rows(batch))
         with output.writing(contents) as file:
             write_workbook(file.buffer, columns.headings, rows)
@@ -56,8 +55,6 @@ def write_sheet(run: StoredRun, sheet: Sheet, output: Output, contents: Contents
         if output.suffix in _TEXT_TABLES:
             csv.writer(file, delimiter=_separator(run, output)).writerows(map(_as_cells, [sheet.names, *rows]))
         elif output.suffix == ".xlsx":
-            from jev_plugin.results.workbook_export import write_workbook
-
             write_workbook(file.buffer, sheet.names, rows, sheet.choices, sheet.guide)
         else:
             file.writelines(encode(dict(zip(sheet.names, row, strict=True))) + "\n" for row in rows)
@@ -98,7 +95,7 @@ def _write_table(batches: Iterable[Joined], columns: ExportColumns, file: TextIO
     writer.writerow(_as_cells(columns.headings))
     for batch in batches:
         own_cells = zip(*map(_as_cells, columns.leading_columns(batch)), strict=True)
-        writer.writerows(map(operator.add, own_cells, map(answer_cells, batch.results)))
+        writer.writerows(map(operator.add, own_cells, map(answer_cells, batch.results), strict=True))
 
 
 def _as_cells(values: Iterable[Any]) -> list[Any]:

@@ -34,7 +34,7 @@ class CrossTab:
         self._spellings: list[dict[str, str]] = [{} for _ in by]
         self._totals: list[Counter[str]] = [Counter() for _ in by]
         for (decision, *cells), count in combinations.most_common():
-            keys = list(product(*map(self._values_in, cells, self._spellings)))
+            keys = list(product(*map(self._values_in, cells, self._spellings, strict=True)))
             self.counts_items_twice |= len(keys) > 1
             for key in keys:
                 self._counts[key][decision] = self._counts[key].get(decision, 0) + count
@@ -46,7 +46,7 @@ class CrossTab:
 
     def groups(self, question: Question, offset: int, limit: int | None) -> list[Group]:
         ranks = [_ranks(name, totals) for name, totals in zip(self._by, self._totals, strict=True)]
-        keys = sorted(self._counts, key=lambda key: [*map(dict.__getitem__, ranks, key)])
+        keys = sorted(self._counts, key=lambda key: [*map(dict.__getitem__, ranks, key, strict=True)])
         groups = []
         for key in keys[offset:][:limit]:
             decisions = [self._counts[key].get(position, 0) for position in range(len(question.outcomes))]

@@ -8,6 +8,7 @@ from jev_plugin.model.items import NOT_SELECTED
 from jev_plugin.model.questions import Noul, Questions
 from jev_plugin.model.results import Hit
 from jev_plugin.results.stored_run import StoredRun
+lazy from jev_plugin.sources.readers.functions.languages import language_of
 
 _LINES = re.compile(r"(.+):(\d+)(?:-\d+)?(?:#\d+)?")
 _HUNK_HEADER = re.compile(r"(@@+) .*\+(\d+)")
@@ -42,8 +43,6 @@ def hits_of(run: StoredRun, fail_at: float) -> list[Hit]:
 
 def unchecked_refs(run: StoredRun) -> list[str]:
     """The skipped items that could hold a fault. A check must not pass for not having read them."""
-    from jev_plugin.sources.readers.functions.languages import language_of
-
     refs = []
     for position in run.store.items.positions_with_status(run.call.seq, "skipped"):
         item = run.store.items.item(run.call.seq, position)

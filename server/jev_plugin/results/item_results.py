@@ -27,11 +27,11 @@ class ItemResult:
     note: str | None = None
 
     @classmethod
-    def skipped(cls, reason: str) -> "ItemResult":
+    def skipped(cls, reason: str) -> ItemResult:
         return cls("skipped", error={"kind": "skipped", "message": reason})
 
     @classmethod
-    def judged(cls, judgments: Sequence[Judgment]) -> "ItemResult":
+    def judged(cls, judgments: Sequence[Judgment]) -> ItemResult:
         reviews = [judgment.review for judgment in judgments]
         status = next((state for state in ("corrected", "marked wrong", "reviewed") if state in reviews), "judged")
         return cls(status, judgments)

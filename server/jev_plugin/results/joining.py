@@ -30,7 +30,7 @@ class Joined:
         return zip(self.positions, self.refs, self.values, self.results, self.extras, strict=True)
 
     @classmethod
-    def of_rows(cls, rows: Sequence[tuple[Any, ...]]) -> "Joined":
+    def of_rows(cls, rows: Sequence[tuple[Any, ...]]) -> Joined:
         return cls(*map(list, zip(*rows, strict=True)))
 
 

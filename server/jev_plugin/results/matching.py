@@ -25,7 +25,7 @@ class Matching:
         self._index = index
 
     @classmethod
-    def of(cls, run: StoredRun, thresholds: Mapping[int, float] = {}) -> "Matching | None":
+    def of(cls, run: StoredRun, thresholds: Mapping[int, float] = {}) -> Matching | None:
         """`thresholds` are those that a query gives, by the question's index."""
         nouls = [index for index, question in enumerate(run.questions.values()) if isinstance(question, Noul)]
         is_of_pairs = run.details.unit == "pair" and run.details.parent is None and run.status != "pruned"

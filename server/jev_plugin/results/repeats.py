@@ -13,7 +13,7 @@ class Repeats:
     counts: dict[int, int]  # by the position of the first, where there is more than one
 
     @classmethod
-    def among(cls, run: StoredRun, items: Subset) -> "Repeats":
+    def among(cls, run: StoredRun, items: Subset) -> Repeats:
         """`items` are judged."""
         texts = run.facts(0, "whole text")
         first_of: dict[object, int] = {}

@@ -67,16 +67,16 @@ class StoredRun:
         self._labelled: dict[int, list[StoredAnswer]] = {}
         self._decisions: dict[tuple[int, float | None], bytes] = {}
 
-    def reopened(self) -> "StoredRun":
+    def reopened(self) -> StoredRun:
         """It may have gone on since, or been pruned."""
         return StoredRun(self.store, self.store.history.get(self.call.id, None), self._unstored)
 
-    def without_labels(self) -> "StoredRun":
+    def without_labels(self) -> StoredRun:
         view = copy.copy(self)
         view._ignores_labels = True
         return view
 
-    def parent(self) -> "StoredRun | None":
+    def parent(self) -> StoredRun | None:
         """The run whose items these are, while it is whole."""
         seq = self.details.parent
         if seq is None or self.store.runs.details(seq) is None:
@@ -97,7 +97,7 @@ class StoredRun:
     def audit_seed(self) -> int:
         return int.from_bytes(digest(self.population))
 
-    def has_same_positions_as(self, other: "StoredRun") -> bool:
+    def has_same_positions_as(self, other: StoredRun) -> bool:
         mine, theirs = self.details, other.details
         if self.size != other.size:
             return False
@@ -165,7 +165,7 @@ class StoredRun:
             raise unknown("question", name, self.names)
         return self.names.index(name) if name else 0
 
-    def index_of_same(self, name: str, other: "StoredRun") -> int | None:
+    def index_of_same(self, name: str, other: StoredRun) -> int | None:
         """Of the question that `other` calls `name`. Where each run has only one, its id does not matter."""
         if len(self.names) == len(other.names) == 1:
             return 0
@@ -188,7 +188,9 @@ class StoredRun:
     def judgments(self, outcome: str, truths: Sequence[Truth | None] | None = None) -> list[Judgment]:
         """For an item's stored outcome, with a label for each question that has one."""
         truths = truths or [None] * len(self.names)
-        return list(map(decide, self.questions.values(), decode_answers(outcome), self.details.thresholds, truths))
+        return list(
+            map(decide, self.questions.values(), decode_answers(outcome), self.details.thresholds, truths, strict=True)
+        )
 
     def judgments_at(self, position: int) -> list[Judgment]:
         truths = [answer.truth for answer in self.answers_at(position)]

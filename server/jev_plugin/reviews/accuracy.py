@@ -67,7 +67,7 @@ def _accuracy(store: Store, groups: list[list[Label]]) -> Accuracy:
     overall = _share_right([label for labels in groups for label in labels])
     shown = groups[:_MOST_QUESTIONS_SHOWN]
     wordings = _telling_wordings(store, [labels[-1] for labels in shown])
-    return Accuracy(overall.value, list(map(_of_question, shown, wordings)))
+    return Accuracy(overall.value, list(map(_of_question, shown, wordings, strict=True)))
 
 
 def _telling_wordings(store: Store, labels: list[Label]) -> list[str | None]:

@@ -34,15 +34,15 @@ class Labelling:
     run: StoredRun | None = None
 
     @classmethod
-    def of_call(cls, store: Store, call: StoredCall) -> "Labelling":
+    def of_call(cls, store: Store, call: StoredCall) -> Labelling:
         target, state = Target.of_call(store, call), store.history.state_of(call)
         standing = Standing.of(store.reviews.of(call.seq, target.position))
-        judgments = list(map(decide, target.questions.values(), call.answers))
+        judgments = list(map(decide, target.questions.values(), call.answers, strict=True))
         contents = [json.loads(state)] if state else []
         return cls(store, target, call.id, contents, None, judgments, target.labels(store), standing, standing.note)
 
     @classmethod
-    def of_item(cls, run: StoredRun, position: int) -> "Labelling":
+    def of_item(cls, run: StoredRun, position: int) -> Labelling:
         store, seq = run.store, run.call.seq
         if not store.items.answers_at(run.question(0), [position]):
             raise invalid(f"{run.call.id} has no judged item there. It may have been pruned.")

@@ -97,7 +97,7 @@ def record_items(run: StoredRun, targets: Sequence[Target], reviews: Sequence[Re
     store = run.store
 
     def record_all() -> list[Recorded]:
-        recorded = list(map(partial(record, store), targets, reviews))
+        recorded = list(map(partial(record, store), targets, reviews, strict=True))
         mark_audit_labels(run)
         return recorded
 

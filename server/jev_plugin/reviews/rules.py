@@ -27,7 +27,7 @@ def apply_review(review: Review, standing: Standing, target: Target, current: Se
         return Applied([label and _confirmed(label, review) for label in current], [])
 
     proposed = [_proposed(review, target, answer, old) for answer, old in zip(target.answers, current, strict=True)]
-    if standing.verdict == "partial" and any(map(_corrects, proposed, target.answers)):
+    if standing.verdict == "partial" and any(map(_corrects, proposed, target.answers, strict=True)):
         # The correction says which part was wrong, so the other answers are no longer in doubt.
         proposed = [None if label and label.outcome is None else label for label in proposed]
 

@@ -30,7 +30,7 @@ class Target:
     population: str = ""  # of an item's run
 
     @classmethod
-    def of_call(cls, store: Store, call: StoredCall) -> "Target":
+    def of_call(cls, store: Store, call: StoredCall) -> Target:
         if call.job == "map":
             raise invalid(f"{call.id} is a map run. Review its items: run_id, and items [{{ref, expected}}].")
         if not call.answers:
@@ -46,7 +46,7 @@ class Target:
         return cls(call, WHOLE_CALL, answers)
 
     @classmethod
-    def of_item(cls, run: StoredRun, position: int) -> "Target":
+    def of_item(cls, run: StoredRun, position: int) -> Target:
         asked = enumerate(zip(run.questions.items(), run.answers_at(position), strict=True))
         answers = [
             Decided(name, question, run.question(index).topic, answer.subject, answer.decision)

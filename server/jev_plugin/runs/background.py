@@ -3,12 +3,9 @@
 import asyncio
 import threading
 from collections.abc import Callable, Iterable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-async def for_each_in_thread(values: Iterable[T], handle: Callable[[T], object]) -> None:
+async def for_each_in_thread[T](values: Iterable[T], handle: Callable[[T], object]) -> None:
     """Both the values and their handling are worked out in the thread. A cancel takes effect between two values."""
     cancelled = threading.Event()
 

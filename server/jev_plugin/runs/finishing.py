@@ -121,7 +121,7 @@ class Finisher:
         return columns
 
     def _decide(self, outcome: str) -> tuple[list[Judgment], list[_Columns]]:
-        judgments = list(map(decide, self._questions, decode_answers(outcome), self._thresholds))
+        judgments = list(map(decide, self._questions, decode_answers(outcome), self._thresholds, strict=True))
         columns = [
             (each.outcome, each.answer.value, each.certainty, GATES.index(each.gate) if each.gate else None)
             for each in judgments

@@ -37,18 +37,18 @@ class Plan:
     texts: Texts
     version: str
     packing: Packing
-    cached: "array[int]" = field(default_factory=lambda: array("i"))
+    cached: array[int] = field(default_factory=lambda: array("i"))
     cached_outcomes: list[str] = field(default_factory=list)
-    cached_tokens: "array[float]" = field(default_factory=lambda: array("f"))
-    packed: "array[int]" = field(default_factory=lambda: array("i"))  # cached or not
-    to_pack: "array[int]" = field(default_factory=lambda: array("i"))
-    to_ask_alone: "array[int]" = field(default_factory=lambda: array("i"))
+    cached_tokens: array[float] = field(default_factory=lambda: array("f"))
+    packed: array[int] = field(default_factory=lambda: array("i"))  # cached or not
+    to_pack: array[int] = field(default_factory=lambda: array("i"))
+    to_ask_alone: array[int] = field(default_factory=lambda: array("i"))
     keys: bytearray = field(default_factory=bytearray)  # of the missing texts' answers, so that none is computed twice
-    keys_start: "array[int]" = field(default_factory=lambda: array("q"))  # by text; empty if the cache was not asked
+    keys_start: array[int] = field(default_factory=lambda: array("q"))  # by text; empty if the cache was not asked
     partly_cached: dict[int, list[CachedAnswer | None]] = field(default_factory=dict)
 
     @property
-    def missing(self) -> "array[int]":
+    def missing(self) -> array[int]:
         return self.to_pack + self.to_ask_alone
 
     def packs(self, text: int) -> bool:

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import TypeVar
 
 from jev_plugin.answering.requests import RequestBuilder
 from jev_plugin.errors import JevError
@@ -19,8 +18,6 @@ from jev_plugin.model.tokens import STATE_LIMIT
 from jev_plugin.runs.refs import Refs
 from jev_plugin.runs.texts import Texts
 from jev_plugin.sets.shared_context import too_large_context
-
-T = TypeVar("T")
 
 NO_TEXT = -1
 _SAFE_STATE_TOKENS = STATE_LIMIT * 3 // 4  # the estimate can be a quarter too low
@@ -40,7 +37,7 @@ class Prepared:
 
     texts: Texts
     refs: Refs = field(default_factory=Refs)
-    text_at: "array[int]" = field(default_factory=lambda: array("i"))
+    text_at: array[int] = field(default_factory=lambda: array("i"))
     chunks_at: dict[int, list[Chunk]] = field(default_factory=dict)
     skipped_at: dict[int, str] = field(default_factory=dict)
     fault_at: dict[int, JevError] = field(default_factory=dict)

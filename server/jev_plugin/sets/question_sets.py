@@ -14,6 +14,7 @@ from jev_plugin.model.thresholds import Threshold, Thresholds
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sets.shared_context import read_context, refuse_name_as_context
 from jev_plugin.sources.documents import Document
+lazy from jev_plugin.sets.yaml_text import read_json_or_yaml
 
 SETS_FOLDER = Path(".jev", "questions")
 _ITEM = re.compile(r"`item\b")
@@ -67,8 +68,6 @@ def load_set(workspace: Workspace, name: str, *, reads_context: bool = True) -> 
 
 
 def read_set(document: Document, path: Path) -> QuestionSet:
-    from jev_plugin.sets.yaml_text import read_json_or_yaml
-
     content = read_json_or_yaml(document)
     try:
         return _checked(content, path)

@@ -13,6 +13,7 @@ from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sets.question_sets import QuestionSet, read_set
 from jev_plugin.sources.atomic_file import replacing
 from jev_plugin.sources.documents import Document
+lazy from jev_plugin.sets.yaml_text import compose
 
 _COMMENT = re.compile(r"(?:^|\s)(#.*)")
 _FIRST_INDENT = re.compile(r"^[ \t]+(?=\S)", re.MULTILINE)
@@ -91,8 +92,6 @@ def _json_with(document: Document, entries: dict[str, Json]) -> str:
 
 def _yaml_with(document: Document, entries: dict[str, Json]) -> str:
     """Rewrites the `thresholds` block alone, so that every other line and every comment stay as they were typed."""
-    from jev_plugin.sets.yaml_text import compose
-
     root = compose(document.text(), document.name)
     assert root is not None  # it has been read as a set
     keys = [key for key, _ in root.value]

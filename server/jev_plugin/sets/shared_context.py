@@ -14,6 +14,8 @@ from jev_plugin.model.tokens import STATE_LIMIT, estimate_tokens
 from jev_plugin.privacy.masking import Masker
 from jev_plugin.privacy.workspace import Workspace
 from jev_plugin.sources.records import Record
+lazy from jev_plugin.sources.source import Source
+lazy from jev_plugin.sources.units import choose_unit
 
 _NAME_OF_A_SOURCE = re.compile(r"(?:git|run):\S+|[\w./\\*~-]+\.(?:md|mdx|rst|txt|diff|patch)", re.IGNORECASE)
 _LONGEST_PATH = 260
@@ -27,9 +29,6 @@ class SharedContext:
 
 def read_context(workspace: Workspace, paths: Sequence[str]) -> SharedContext:
     """One file gives its text. Several files, a diff or a table give a list of what a map would send of each."""
-    from jev_plugin.sources.source import Source
-    from jev_plugin.sources.units import choose_unit
-
     unit = choose_unit(workspace, SourceSpec(paths))
     source = Source(workspace, SourceSpec(paths, unit="file" if unit == "line" else unit), Masker(), STATE_LIMIT)
     left_out: list[str] = []

@@ -20,7 +20,7 @@ def read_json_or_yaml(document: Document) -> Any:
     text = document.text()
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         check_size(f"{document.name}, which is not valid JSON,", len(document.data), MAX_YAML_BYTES)
         root = compose(text, document.name)
     return None if root is None else _Builder(document.name).build(root, 0)

@@ -75,7 +75,7 @@ class Simulator:
         self._server.simulator = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
-    def __enter__(self) -> "Simulator":
+    def __enter__(self) -> Simulator:
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
 

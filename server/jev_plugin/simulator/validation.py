@@ -33,7 +33,7 @@ def parse_body(data: bytes) -> dict[str, Any]:
             json.dumps(body, ensure_ascii=False).encode()
     except UnicodeError:
         raise usage_error("Request contains invalid Unicode text.") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise usage_error("Request contains invalid JSON.") from None
     if not isinstance(body, dict):
         raise usage_error("Invalid request.")

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
+lazy import chardet
+
 from jev_plugin.errors import JevError, invalid
 from jev_plugin.privacy.workspace import Workspace
 
@@ -49,7 +51,7 @@ class Document:
     part: str | None = None  # as in `book.xlsx#Sheet` or `file.json#hits`
 
     @classmethod
-    def read(cls, workspace: Workspace, path: Path | str) -> "Document":
+    def read(cls, workspace: Workspace, path: Path | str) -> Document:
         name = printable_name(workspace.name_of(path))
         try:
             with io.FileIO(path) as file:
@@ -64,7 +66,7 @@ class Document:
         return cls(name, _HOLE.sub(b"", data) if may_have_holes else data)
 
     @classmethod
-    def named(cls, workspace: Workspace, name: str) -> "Document":
+    def named(cls, workspace: Workspace, name: str) -> Document:
         return cls.read(workspace, workspace.readable_file(name))
 
     @property
@@ -123,8 +125,6 @@ class Document:
 
     def _open(self, newline: str | None) -> io.TextIOWrapper:
         if self.encoding is None:
-            import chardet
-
             found = chardet.detect(
                 self._sample(), max_bytes=MAX_FILE_BYTES, compat_names=False, include_encodings=_ENCODINGS
             )
@@ -149,7 +149,7 @@ def known_encoding(name: str) -> str:
     try:
         "".encode(name)
         found = codecs.lookup(name).name
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise invalid(f"Unknown encoding {name!r}. Use a name such as utf-8, cp1252 or shift_jis.") from None
     return found
 

@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+lazy from wcmatch import glob
+
 from jev_plugin.errors import invalid
 from jev_plugin.privacy.paths import as_posix, as_prefix
 from jev_plugin.sources.records import Batches
@@ -83,8 +85,6 @@ def _from_root(glob: str, root: str) -> Iterator[str]:
 
 def _compile(globs: list[str], pattern: str) -> re.Pattern[str]:
     """Letter case counts, or `*Test.java` would leave out `Contest.java`."""
-    from wcmatch import glob
-
     as_typed = [each.replace("[", r"\[") for each in globs]  # `app/[id]` may be a folder's real name
     flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX
     try:

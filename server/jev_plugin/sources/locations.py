@@ -15,6 +15,10 @@ from jev_plugin.sources.documents import STDIN, Document, known_encoding, printa
 from jev_plugin.sources.exclusions import Exclusions, without_exclusions
 from jev_plugin.sources.git import CHANGES, STAGED, is_git
 from jev_plugin.sources.readers import DATABASE
+lazy from jev_plugin.sources.git.location import GitLocation
+lazy from jev_plugin.sources.git.repository import open_repository
+lazy from jev_plugin.sources.readers.databases import copy_table
+lazy from jev_plugin.sources.walk import find_files
 
 _PART = re.compile(r"(.*\.(?:xls[xm]?|ods|(?:json|sqlite3?|db)(?:\.gz)?))#(.+)", re.IGNORECASE)
 _WHY_EMPTY = {CHANGES: "there are no uncommitted changes", STAGED: "there are no staged changes"}
@@ -64,8 +68,6 @@ def read_with_rows(workspace: Workspace, path: Path | str, part: str | None = No
         document = replace(Document.read(workspace, path), part=part)
         if is_packed or not document.data.startswith(DATABASE.signatures):
             return document
-    from jev_plugin.sources.readers.databases import copy_table
-
     return copy_table(real_path(path), name, part)
 
 
@@ -115,9 +117,6 @@ class Locations:
         return NothingToJudge(f"There is nothing to judge in {listed(self._names) or 'items'}: {why}.")
 
     def _in_git(self, name: str, seen: set[tuple[str, str | None]]) -> Iterator[Located | Unread]:
-        from jev_plugin.sources.git.location import GitLocation
-        from jev_plugin.sources.git.repository import open_repository
-
         if (name, None) in seen:
             return
         seen.add((name, None))
@@ -150,8 +149,6 @@ class Locations:
         yield Located(document, is_named=True)
 
     def _matching(self, pattern: str, seen: set[tuple[str, str | None]]) -> Iterator[Located | Unread]:
-        from jev_plugin.sources.walk import find_files
-
         output_names = tuple(path.name for path in self._never_read)
         read = read_with_rows if self._spec.unit == "row" or self._spec.fields else Document.read
         has_matched = False

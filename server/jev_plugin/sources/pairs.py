@@ -64,7 +64,9 @@ class PairSource:
     def __init__(self, left: Source, right: Source | None, pairs: Pairs | Choose) -> None:
         """Without `right`, `left` is paired with itself. `pairs` are those of a stored run, or how to find them."""
         self._sources = (left, right or left)
-        self._choose: Choose = pairs if callable(pairs) else lambda *_: map(Pairing, pairs.left, pairs.right)
+        self._choose: Choose = (
+            pairs if callable(pairs) else lambda *_: map(Pairing, pairs.left, pairs.right, strict=True)
+        )
         self.pairs = Pairs([], [], right is None) if callable(pairs) else pairs
         self.repeats: dict[str, str] = {}
         self._notes: list[str] = []
@@ -92,7 +94,7 @@ class PairSource:
                 return ref, {"left": value}
             return pair_ref(ref, rights[right][0]), {"left": value, "right": rights[right][1]}
 
-        return in_batches(map(ref_and_value, self.pairs.left, self.pairs.right))
+        return in_batches(map(ref_and_value, self.pairs.left, self.pairs.right, strict=True))
 
     @property
     def columns(self) -> list[str]:

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 
 from jev_plugin.errors import JevError
-
-T = TypeVar("T")
 
 BATCH_SIZE = 1_000
 
@@ -30,7 +28,7 @@ class Record(Struct, gc=False):
 Batches = Iterator[list[Record]]
 
 
-def in_batches(values: Iterable[T], size: int = BATCH_SIZE) -> Iterator[list[T]]:
+def in_batches[T](values: Iterable[T], size: int = BATCH_SIZE) -> Iterator[list[T]]:
     remaining = iter(values)
     while batch := list(islice(remaining, size)):
         yield batch

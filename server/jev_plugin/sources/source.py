@@ -25,6 +25,9 @@ from jev_plugin.sources.stage.texts import with_line_content, with_secrets_found
 from jev_plugin.sources.stage.withholding import unsafe_as_text, without_withheld_paths
 from jev_plugin.sources.tables import Table, TableRow
 from jev_plugin.sources.units import choose_unit, has_columns
+lazy from jev_plugin.sources.readers.inline import columns_of, read_items
+lazy from jev_plugin.sources.stage.events import in_events
+lazy from jev_plugin.sources.stage.hunks import with_hunk_content
 
 __all__ = ["Source", "has_columns"]
 
@@ -43,7 +46,7 @@ class _Findings:
     repeats: dict[str, str] = field(default_factory=dict)
     hidden: dict[str, None] = field(default_factory=dict)
     separators: set[str | None] = field(default_factory=set)
-    contents: "hashlib.blake2b" = field(default_factory=lambda: hashlib.blake2b(digest_size=16))
+    contents: hashlib.blake2b = field(default_factory=lambda: hashlib.blake2b(digest_size=16))
 
     def add_columns(self, columns: Sequence[str], chosen: Sequence[str]) -> None:
         self.columns |= dict.fromkeys(columns)
@@ -174,8 +177,6 @@ class Source:
             raise self._locations.nothing_to_judge(self.unit)
 
     def _inline(self, items: Sequence[Any], found: _Findings, for_sending: bool) -> Batches:
-        from jev_plugin.sources.readers.inline import columns_of, read_items
-
         columns = columns_of(items)
         sample = items[:BATCH_SIZE]
         chosen = match_fields(self._fields_among(columns, sample, "items"), columns, sample, "items")
@@ -247,8 +248,6 @@ class Source:
             hunks = without_withheld_paths(hunks, self._workspace)
             if not for_sending:
                 return hunks
-            from jev_plugin.sources.stage.hunks import with_hunk_content
-
             return with_hunk_content(hunks, document, self._workspace, self._masker)
         if self.unit == "commit":
             return read_records(document, "commit")
@@ -258,8 +257,6 @@ class Source:
         if self.unit == "line":
             return without_blank_lines(with_line_content(batches, self._masker) if for_sending else batches)
         if self.unit == "event":
-            from jev_plugin.sources.stage.events import in_events
-
             lines = with_secrets_found(batches, self._masker) if for_sending else batches
             return in_events(lines, document.name, self._event_start, self._masker)
         if self.unit in ("chunk", "function"):

@@ -9,6 +9,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+lazy from wcmatch import glob
+
 from jev_plugin.errors import invalid
 from jev_plugin.privacy.checkouts import CLAUDE_WORKTREES, find_checkout
 from jev_plugin.privacy.git_ignore import Rules, ignored_in, rules_inherited_by, rules_of_folder
@@ -73,8 +75,6 @@ def _compile(pattern: str, name: str) -> re.Pattern[str] | None:
     """None stands for a pattern that matches every file."""
     if pattern in ("**", "**/*"):
         return None
-    from wcmatch import glob
-
     flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX | glob.IGNORECASE
     try:
         alternatives, _ = glob.translate(pattern, flags=flags)

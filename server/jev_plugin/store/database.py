@@ -11,14 +11,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from jev_plugin.errors import JevError
 from jev_plugin.store.migrations import APPLICATION_ID, FORMAT, migrate
 
-T = TypeVar("T")
 Row = sqlite3.Row
 Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -102,11 +101,11 @@ class Database:
     def values(self, sql: str, parameters: Parameters = ()) -> list[Any]:
         return [row[0] for row in self.rows(sql, parameters)]
 
-    def all(self, kind: type[T], sql: str, parameters: Parameters = ()) -> list[T]:
+    def all[T](self, kind: type[T], sql: str, parameters: Parameters = ()) -> list[T]:
         """Each row as a `kind`, whose fields have the columns' names."""
         return [msgspec.convert(dict(row), kind, strict=False) for row in self.rows(sql, parameters)]
 
-    def one(self, kind: type[T], sql: str, parameters: Parameters = ()) -> T | None:
+    def one[T](self, kind: type[T], sql: str, parameters: Parameters = ()) -> T | None:
         return next(iter(self.all(kind, sql, parameters)), None)
 
     def change(self, sql: str, parameters: Parameters = ()) -> int:
@@ -148,7 +147,7 @@ class Database:
     def wait_for_locks(self, seconds: float) -> None:
         self.rows(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
 
-    def hasher(self) -> "hashlib.blake2b":
+    def hasher(self) -> hashlib.blake2b:
         """Keyed from a separate file, so that a copy of the database cannot confirm a guess at a text."""
         if self._hasher is None:
             self.rows("SELECT 1")

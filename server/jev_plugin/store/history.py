@@ -96,11 +96,11 @@ class Window(msgspec.Struct, frozen=True):
     project: str | None  # None for every project
 
     @classmethod
-    def of_days(cls, days: float, project: str | None) -> "Window":
+    def of_days(cls, days: float, project: str | None) -> Window:
         return cls(max(0, int(now_ms() - days * DAY_MS)), project)
 
     @classmethod
-    def of_today(cls, project: str | None) -> "Window":
+    def of_today(cls, project: str | None) -> Window:
         return cls(local_midnight(now_ms()), project)
 
     def parameters(self, **more: Any) -> dict[str, Any]:

@@ -121,7 +121,7 @@ class Selection(msgspec.Struct, frozen=True):
         """Whether it filters by anything besides `among`, and besides the filter named `but`."""
         return self.only not in (None, but) or any(term is not None for term in (self.decision, self.least, self.most))
 
-    def in_input_order(self) -> "Selection":
+    def in_input_order(self) -> Selection:
         return msgspec.structs.replace(self, order="input")
 
 

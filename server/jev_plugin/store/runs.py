@@ -34,7 +34,7 @@ class RunOptions(msgspec.Struct):
     encoding: str | None = None
     split: str | None = None
     folder: str | None = None  # where `paths` start, if they came from a run that was made elsewhere
-    against: "RunOptions | None" = None  # None also if the source was paired with itself
+    against: RunOptions | None = None  # None also if the source was paired with itself
 
 
 class RunText(msgspec.Struct):

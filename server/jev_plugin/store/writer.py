@@ -7,12 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from jev_plugin.errors import JevError
 from jev_plugin.store.database import LOCK_WAIT_S, Database, Unavailable
-
-T = TypeVar("T")
 
 _GATHER_S = 0.03  # how long a background write waits for others to share its commit
 _LONGEST_GROUP_S = 0.02
@@ -51,7 +49,7 @@ class Writer:
         self._thread: threading.Thread | None = None
         self._close_by: float | None = None
 
-    def submit(self, change: Callable[[], T], *, keep: bool = False) -> Future[T]:
+    def submit[T](self, change: Callable[[], T], *, keep: bool = False) -> Future[T]:
         """For a caller who waits."""
         write = _new_write(change, LOCK_WAIT_S, keep)
         with self._arrived:
@@ -59,11 +57,11 @@ class Writer:
             self._wake()
         return write.future
 
-    def submit_background(self, change: Callable[[], T], *, keep: bool = False, hurry: bool = False) -> Future[T]:
+    def submit_background[T](self, change: Callable[[], T], *, keep: bool = False, hurry: bool = False) -> Future[T]:
         """For bulk work, and for what may be written after the reply. `hurry` does not wait for company."""
         return self._in_background(_new_write(change, LOCK_WAIT_S, keep), hurry)
 
-    def commit(self, change: Callable[[], T]) -> T:
+    def commit[T](self, change: Callable[[], T]) -> T:
         return self.submit(change).result()
 
     def hurry(self) -> None:

@@ -31,7 +31,7 @@ class Heading:
     counts: Json | None
 
     @classmethod
-    def of(cls, store: Store, call: StoredCall) -> "Heading":
+    def of(cls, store: Store, call: StoredCall) -> Heading:
         about = json.loads(store.history.state_of(call) or "{}")
         counts = store.runs.evaluation_part(call.seq, "counts")
         return cls(call, about.get("cases"), about.get("set"), store.runs.status(call), counts)

@@ -30,7 +30,7 @@ class QuestionForm:
     label: Label | None
 
     @classmethod
-    def of(cls, name: str, judgment: Judgment, label: Label | None, *, is_audit: bool) -> "QuestionForm":
+    def of(cls, name: str, judgment: Judgment, label: Label | None, *, is_audit: bool) -> QuestionForm:
         """In an audit, Jev's answer would sway the label, so it is hidden until there is one."""
         question, is_hidden = judgment.question, is_audit and label is None
         options = [

@@ -26,7 +26,7 @@ class Queue:
     skipped: list[int]
 
     @classmethod
-    def of(cls, visit: Visit) -> "Queue":
+    def of(cls, visit: Visit) -> Queue:
         mode, skipped = visit.text("mode"), (visit.text("skipped") or "").split()
         if mode not in (None, "audit", "uncertain") or not all(each.isdecimal() and len(each) < 12 for each in skipped):
             raise invalid("The address names no queue. Start again from Review.")
@@ -36,7 +36,7 @@ class Queue:
     def is_audit(self) -> bool:
         return self.mode == "audit"
 
-    def skipping(self, place: int) -> "Queue":
+    def skipping(self, place: int) -> Queue:
         return Queue(self.mode, [*self.skipped, place][-_MOST_SKIPS_KEPT:])
 
     def parameters(self) -> dict[str, Any]:

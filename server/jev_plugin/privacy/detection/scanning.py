@@ -26,7 +26,7 @@ class Finding(NamedTuple):
     kind: str
     rule: str
 
-    def moved(self, by: int) -> "Finding":
+    def moved(self, by: int) -> Finding:
         return self._replace(start=self.start + by, end=self.end + by)
 
 

@@ -59,7 +59,7 @@ class Git:
     environment: Mapping[str, str]
     filters: frozenset[str] = frozenset()  # the names of those that are turned off
 
-    def without_filters(self) -> "Git":
+    def without_filters(self) -> Git:
         """Git has no switch for all clean filters, so each one that is configured is emptied."""
         keys = self.names("config", "--null", "--name-only", "--list")
         names = {key[len("filter.") :].rpartition(".")[0] for key in keys if key.startswith("filter.")}
@@ -114,7 +114,7 @@ class Git:
     def _variables(self) -> dict[str, str]:
         return {name: value for name, value in self.environment.items() if name not in _UNWANTED_VARIABLES} | _VARIABLES
 
-    def _output_of(self, process: "subprocess.Popen[bytes]") -> bytes:
+    def _output_of(self, process: subprocess.Popen[bytes]) -> bytes:
         is_late = threading.Event()
 
         def stop() -> None:

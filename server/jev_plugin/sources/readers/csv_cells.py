@@ -5,14 +5,11 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise, tee
-from typing import TYPE_CHECKING
+lazy from _csv import Reader
 
 from jev_plugin.sources.documents import MAX_LINE_CHARACTERS
 from jev_plugin.sources.headers import GridRow
 from jev_plugin.sources.tables import BrokenCells
-
-if TYPE_CHECKING:
-    from _csv import Reader
 
 _BACKSLASH = re.compile(r"\\(.?)", re.DOTALL)
 _ID = re.compile(r"\D{0,12}(\d{1,18})")
@@ -69,7 +66,7 @@ def read_cells(lines: Iterator[str], dialect: Dialect, notes: list[str]) -> Iter
             number += len(own_lines)
 
 
-def _reader(lines: Iterator[str], dialect: Dialect) -> "Reader":
+def _reader(lines: Iterator[str], dialect: Dialect) -> Reader:
     def keep_unless_escape(found: re.Match[str]) -> str:
         return found[0] if found[1] in ("\\", '"') else "\\" + found[0]
 

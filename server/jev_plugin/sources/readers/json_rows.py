@@ -115,7 +115,7 @@ def _well_formed_rows(block: str, first_line: int) -> list[TableRow] | None:
     lines = enumerate(block.split("\n"), first_line)
     try:
         rows = [TableRow(number, _decode_strictly(line)) for number, line in lines if line]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return rows if is_shallow([row.value for row in rows]) else None
 
@@ -163,7 +163,7 @@ def _array_end(text: str, start: int, suffix: str) -> int | None:
         return None
     try:
         end = EXTENT.raw_decode(text, start)[1]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         if suffix != ".json" and not LIST_OF_OBJECTS.match(text, start):
             return None
         return text.rindex("]") if text.rstrip().endswith("]") else len(text)

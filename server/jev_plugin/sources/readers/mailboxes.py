@@ -130,5 +130,5 @@ def _decoded_header(value: str) -> str:
 def _iso_date(value: str) -> str:
     try:
         return parsedate_to_datetime(value).isoformat()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return value

@@ -86,7 +86,7 @@ def _cells(array: Any, name: str, faults: dict[int, str]) -> list[Any]:
     array = array.cast(_readable_type(array.type), safe=False)
     try:
         return _plain_cells(array, name)
-    except (JevError, ValueError, OverflowError, KeyError):
+    except JevError, ValueError, OverflowError, KeyError:
         cells = []
     for position in range(len(array)):
         try:

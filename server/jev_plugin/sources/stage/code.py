@@ -7,6 +7,7 @@ from jev_plugin.privacy.masking import Masker
 from jev_plugin.sources.chunks import cut_into_chunks, split_lines
 from jev_plugin.sources.readers.files import chunk_namer
 from jev_plugin.sources.records import Batches, Record, in_batches
+lazy from jev_plugin.sources.readers.functions import find_spans
 
 _CHUNK_TOKENS = 500
 
@@ -30,8 +31,6 @@ def _cut(batches: Batches, records_of: Callable[[Record], Iterator[Record]]) -> 
 
 def _functions_of(file: Record, masker: Masker, most_tokens: int) -> Iterator[Record]:
     """Each is masked alone and sent without its line numbers, so an edit elsewhere leaves it cached."""
-    from jev_plugin.sources.readers.functions import find_spans
-
     path, text = file.ref, file.value["text"]
     spans = find_spans(path, text)
     if spans is None:

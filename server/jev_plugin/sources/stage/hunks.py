@@ -90,7 +90,7 @@ def _saved_file(name: str, workspace: Workspace) -> bytes:
         path = workspace.locate(name)
         may_read = os.path.isfile(path) and not (workspace.withheld(path) or workspace.withheld(real_path(path)))
         return path.read_bytes() if may_read and path.stat().st_size <= MAX_WHOLE_FILE_BYTES else b""
-    except (JevError, OSError, ValueError):
+    except JevError, OSError, ValueError:
         return b""
 
 

@@ -9,6 +9,8 @@ from jev_plugin.sources.documents import Document, suffix_of
 from jev_plugin.sources.readers import DELIMITED, PDF, TEXT_UNITS, WORD
 from jev_plugin.sources.records import Batches, Record
 from jev_plugin.sources.stage.sides import Version
+lazy from jev_plugin.sources.readers.delimited import read_table
+lazy from jev_plugin.sources.readers.diffs import paths_in
 
 _SECRET_COLUMN = "table with a column of secrets; use unit row"
 _FIRST_ROWS = 50  # enough to find a table's header
@@ -47,8 +49,6 @@ def unsafe_lines(version: Version, paths: Sequence[str], workspace: Workspace) -
 
 def _quoted_changes(lines: list[str], workspace: Workspace, *, starts_unseen: bool) -> Iterator[tuple[int, str]]:
     """The lines of a diff that change a withheld file, or one whose name is out of sight."""
-    from jev_plugin.sources.readers.diffs import paths_in
-
     reason = "part of a diff that does not name its file" if starts_unseen else None
     for number, line in enumerate(lines):
         names = lines[number : number + 2]
@@ -72,15 +72,11 @@ def _unless_withheld(record: Record, workspace: Workspace) -> Record:
 
 
 def _changes_a_withheld_file(document: Document, workspace: Workspace) -> bool:
-    from jev_plugin.sources.readers.diffs import paths_in
-
     paths = {path for block in document.blocks() for path in paths_in(block)}
     return any(workspace.withheld(workspace.root / path) for path in paths)
 
 
 def _has_a_column_of_secrets(document: Document) -> bool:
-    from jev_plugin.sources.readers.delimited import read_table
-
     try:
         columns = read_table(document, (), header=True).columns
     except JevError:

@@ -7,14 +7,14 @@ by position, so they hold no option names.
 import sqlite3
 from collections.abc import Callable
 
+lazy from jev_plugin.store.migrations import format_1, format_2, format_3
+
 APPLICATION_ID = int.from_bytes(b"jev1")
 FORMAT = 3
 
 
 def migrate(connection: sqlite3.Connection, found_format: int, fingerprint: Callable[[str], bytes]) -> None:
     """Runs inside the caller's transaction, so a file is migrated whole or not at all."""
-    from jev_plugin.store.migrations import format_1, format_2, format_3
-
     if found_format < 1:
         _execute(connection, format_1.SCHEMA)
     if found_format < 2:

@@ -63,7 +63,7 @@ class _Context(NamedTuple):
     is_named: bool = False
     is_group: bool = False
 
-    def inside(self, name: str = "") -> "_Context":
+    def inside(self, name: str = "") -> _Context:
         return _Context((*self.scope, name) if name else self.scope, self.depth, self.in_function)
 
     def qualify(self, name: str) -> str | None:

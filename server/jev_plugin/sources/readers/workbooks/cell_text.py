@@ -43,7 +43,7 @@ def cell_text(value: object, format_number: NumberFormat | None = None) -> str:
     if isinstance(value, int | float):
         try:
             return (format_number or _plain)(value)
-        except (OverflowError, ValueError):  # a number that is no date, in a column of dates
+        except OverflowError, ValueError:  # a number that is no date, in a column of dates
             return _plain(value)
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")

@@ -94,6 +94,13 @@ def test_a_cached_ask_imports_neither_the_sdk_nor_httpx(cli):
     )
 
 
+def test_the_server_loads_neither_the_sdks_client_nor_its_decorator_server():
+    script = "import sys; from jev_plugin.cli.main import serve; serve(); print(*sys.modules, file=sys.stderr)"
+    done = subprocess.run([sys.executable, "-c", script], input="", capture_output=True, encoding="utf-8", check=True)
+    assert "mcp.server.lowlevel" in done.stderr.split()
+    assert not {"mcp.client", "mcp.server.mcpserver"} & set(done.stderr.split())
+
+
 def test_advice_on_the_command_line_names_flags_and_commands(cli, examples):
     assert "--level" in cli("map", "tickets.csv", "--score", "How upset is it?", status=2).stderr
     run_id = cli("map", "tickets.csv", "--set", "triage").stdout.split()[0]

@@ -1,3 +1,3 @@
 """The release's number. It has a module of its own, so that reading it imports nothing else."""
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"

@@ -60,7 +60,7 @@ class _Connection(sqlite3.Connection):
         super().__init__(*arguments, **options)
 
     def __del__(self) -> None:
-        """A pool's threads end without closing theirs, which Python 3.13 warns of.
+        """A pool's threads end without closing theirs, which Python warns of.
 
         In a forked child it is never freed: closing could wait for a lock that one of the parent's threads held.
         """

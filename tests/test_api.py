@@ -1,7 +1,9 @@
 import email.utils
 import json
 import time
+from compression import gzip, zstd
 
+import httpx
 import pytest
 
 from jev_plugin.api.failures import retry_after_s
@@ -159,3 +161,11 @@ def test_a_request_to_this_machine_goes_through_no_proxy(jev, api):
         jev.restart(http_proxy=proxy.url, no_proxy="")
         jev.ask(STATE, {"q": REFUND})
         assert (proxy.totals.connections, api.totals.requests) == (0, 1)
+
+
+@pytest.mark.parametrize("codec", [gzip, zstd])
+def test_the_simulator_takes_a_compressed_request_as_the_vendors_sdk_sends_it(api, codec):
+    body = json.dumps({"model": "jev-latest", "state": STATE, "questions": {"q": REFUND}}).encode()
+    headers = {"content-encoding": codec.__name__.removeprefix("compression.")}
+    reply = httpx.post(f"{api.url}/v1/systemone", content=codec.compress(body), headers=headers, trust_env=False)
+    assert reply.json()["answers"]["q"]["noul"] > 0.7

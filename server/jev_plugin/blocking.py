@@ -9,7 +9,7 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import wait
 from contextlib import suppress
 from functools import wraps
-from typing import Any, Concatenate, Literal, ParamSpec, Self, overload
+from typing import Any, Concatenate, Literal, Self, overload
 
 from jev_plugin.errors import invalid
 from jev_plugin.model.results import DryRun
@@ -17,8 +17,6 @@ from jev_plugin.session import AsyncJev, PathName
 lazy from jev_plugin.evals.report import Evaluation, Validation
 lazy from jev_plugin.results.run import Run
 lazy from jev_plugin.runs.python_rows import with_rows
-
-P = ParamSpec("P")
 
 _SIGNAL_CHECK_S = 0.1
 

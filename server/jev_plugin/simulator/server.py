@@ -10,6 +10,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from compression import gzip, zstd
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -26,6 +27,7 @@ _MODEL = re.compile(
     r"(?:~?typesafe(?:-ai)?/)?jev-(latest|preview|1\.1[346])(?:\.0)?(?:-simulated)?|typesafe(?:-ai)?/jev"
 )
 _FIREWALL_PAGE = "<!DOCTYPE html><title>Attention Required</title>Sorry, you have been blocked"
+_CODECS: dict[str, Callable[[bytes], bytes]] = {"gzip": gzip.decompress, "zstd": zstd.decompress}
 _LARGE_BYTES = 10_000
 _REQUESTS_KEPT = 2_000
 _GATEWAY_USD_PER_TOKEN = 0.05e-6
@@ -196,6 +198,8 @@ class _Handler(BaseHTTPRequestHandler):
         simulator = self.server.simulator
         reply_at = time.monotonic() + simulator.latency_s
         data = self.rfile.read(int(self.headers.get("content-length", 0)))
+        if codec := _CODECS.get(self.headers.get("content-encoding", "")):
+            data = codec(data)
         try:
             with simulator.large_work if len(data) > _LARGE_BYTES else nullcontext():
                 headers = {name.lower(): value for name, value in self.headers.items()}

@@ -99,9 +99,8 @@ class _Sent:
 def _trouble(path: str, cited: Sequence[str], sent: _Sent) -> str | None:
     if trouble := _held_back(path, sent):
         return trouble
-    if sent.quotes(path):
-        return None
-    return _missing_member(path, sent) or _missing_item(path, sent) or _near_miss(path, cited, sent)
+    trouble = _missing_member(path, sent) or _missing_item(path, sent) or _near_miss(path, cited, sent)
+    return trouble if trouble and not sent.quotes(path) else None  # in this order, since quotes reads the whole state
 
 
 def _held_back(path: str, sent: _Sent) -> str | None:

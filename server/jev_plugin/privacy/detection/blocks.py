@@ -46,6 +46,8 @@ def key_material(text: str) -> Iterator[Finding]:
 
 def in_unknown_data(text: str, heading: str) -> Iterator[Finding]:
     """A `data:` block counts as a Secret's, unless the text names another kind. `heading` is an earlier line."""
+    if "data" not in f"{heading} {text}".lower():
+        return
     start = f"{_SECRET_KIND}\n" + (f"{heading}\n" if heading in ("data:", "stringData:") else "")
     for found in in_blocks(start + text):
         is_of_another_kind = regex(r"(?m)^kind: (?!Secret\b)").search(text) and "\n---" not in text

@@ -77,10 +77,10 @@ def _placed(hunks: list[HunkRecord], diff: Document, workspace: Workspace) -> li
         data = diff.old_file(old_path)
         return alone(sides) if data is None else in_file(sides, _lines_of(data), OLD)
     # A saved diff may have been applied to the project, or be waiting for that.
+    lines = {name: _lines_of(_saved_file(name, workspace)) for name in {path, old_path}}
     for name, known in ((path, NEW), (old_path, OLD)):
-        lines = _lines_of(_saved_file(name, workspace))
-        if matches(sides, lines, known):
-            return in_file(sides, lines, known)
+        if matches(sides, lines[name], known):
+            return in_file(sides, lines[name], known)
     return alone(sides)
 
 

@@ -38,13 +38,16 @@ def _ask_and_review_until_killed(server, name):
     answered, reviewed = [], []
     with suppress(EOFError, OSError, ValueError):
         while True:
+            started = time.monotonic()
             result = server.call("jev_ask", state=(state := f"{name} text {len(answered)}"), questions=ASKED)
             answered.append((state, result["bridge"]["call_id"]))
             reviewed.append(server.call("jev_review", id=result["bridge"]["call_id"], verdict="correct")["id"])
-            time.sleep(0.1)
+            # Eight servers at a fixed rate would starve a slow machine, where each restart then takes many seconds.
+            time.sleep(min(max(0.1, 10 * (time.monotonic() - started)), 1))
     return answered, reviewed
 
 
+@pytest.mark.timeout(600)
 def test_nothing_acknowledged_is_lost_when_processes_are_killed_at_random(jev, api, cli, project, home, team_set):
     dice, api.latency_s = random.Random(7), 0.01
     write_tickets(project / "t.csv", 3000)

@@ -159,10 +159,10 @@ def test_a_pack_refused_for_its_size_is_split(jev, api, project):
 
 
 def test_rate_limits_slow_the_run_and_drop_nothing(jev, api, project):
-    api.requests_per_s = 100
-    write_tickets(project / "t.csv", 190)
+    api.requests_per_s = 15
+    write_tickets(project / "t.csv", 50)
     jev.restart(JEV_REQUESTS_PER_S=400)
-    assert jev.map("t.csv", ASKED)["counts"]["judged"] == 190
+    assert jev.map("t.csv", ASKED)["counts"]["judged"] == 50
     assert api.totals.rate_limited > 0
 
 

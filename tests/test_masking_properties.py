@@ -128,4 +128,4 @@ def test_no_rule_takes_more_than_linear_time_on_its_unfinished_example(rule):
     ],
 )
 def test_no_pattern_takes_more_than_linear_time(unit):
-    assert _growth(unit, 500) < 64
+    assert _growth(unit, 1_000) < 64
